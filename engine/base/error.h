@@ -1,0 +1,64 @@
+/* What went wrong and where. The caller owns an Error; fallible functions fill it. */
+#pragma once
+
+#include "base/macros.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+
+typedef enum {
+    ERROR_NONE,
+    ERROR_MALFORMED,   /* not JSON, not multipart */
+    ERROR_INVALID,     /* a wrong setting or argument */
+    ERROR_PROGRAM,     /* a Stan program that does not parse or check */
+    ERROR_UNSUPPORTED, /* valid Stan that uses a feature left out */
+    ERROR_DATA,        /* data or initial values that break their declaration */
+    ERROR_REJECTED,    /* a program rejected a point: a failed check, or reject() */
+    ERROR_RUNTIME,     /* a program cannot go on: a bad index or size, or fatal_error() */
+    ERROR_START,       /* no start point with a finite density */
+    ERROR_LIMIT,       /* past a stated limit on memory, depth or size */
+    ERROR_STOPPED,     /* the stop flag was raised */
+    ERROR_UNAUTHORIZED,
+    ERROR_FORBIDDEN,
+    ERROR_NOT_FOUND,
+    ERROR_METHOD,
+    ERROR_CONFLICT,
+    ERROR_TOO_LARGE,
+    ERROR_BUSY,
+    ERROR_UNAVAILABLE,
+    ERROR_DISK_FULL,
+    ERROR_INTERNAL,
+    ERROR_KIND_COUNT
+} ErrorKind;
+
+/* A place in a Stan program, counted from 1. Line 0 means none. */
+typedef struct {
+    int line, column;
+} Position;
+
+typedef struct {
+    ErrorKind kind;
+    Position position;
+    char field[128]; /* a place in the request, such as "data.y[2]"; may be empty */
+    char message[768];
+} Error;
+
+/* These return false, for `return error_set(...)`. They clear the position and the field. */
+bool error_set(Error *, ErrorKind, const char *format, ...) PRINTF_LIKE(3, 4);
+bool error_vset(Error *, ErrorKind, const char *format, va_list) PRINTF_LIKE(3, 0);
+
+/* These add to an error that is set, and also return false. */
+bool error_at_field(Error *, const char *format, ...) PRINTF_LIKE(2, 3);
+bool error_append(Error *, const char *format, ...) PRINTF_LIKE(2, 3);
+bool error_prepend(Error *, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A non-local exit, for passes that own only arena memory: `if (setjmp(trap.jump)) ...`. */
+typedef struct {
+    jmp_buf jump;
+    Error *error;
+} Trap;
+
+_Noreturn void trap_throw(Trap *, ErrorKind, Position, const char *format, ...) PRINTF_LIKE(4, 5);
+/* Leaves with the error that is already in trap->error. */
+_Noreturn void trap_rethrow(Trap *);

@@ -1,0 +1,19 @@
+/* Data as the user gave it, before it meets a declaration. */
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    const char *name;
+    int rank;             /* 0 for a bare number; `[]` has rank 1 and dims {0} */
+    const int *dims;      /* as JSON nests them */
+    const double *values; /* last index fastest; any NaN is the plain NAN */
+    /* Why this is no rectangular array of numbers, or NULL. It is an error only if a program
+     * declares the name. For example "is null; ..." at "[2]". */
+    const char *problem, *problem_index;
+} DataItem;
+
+typedef struct {
+    const DataItem *items;
+    size_t count;
+} DataSet;

@@ -1,0 +1,85 @@
+/* A Stan program bound to its data and prepared for sampling. Errors that have a position come
+ * with the source line. Call these, and a model's targets, on a stack of MODEL_STACK_BYTES. */
+#pragma once
+
+#include "lang/ast.h"
+#include "mcmc/target.h"
+#include "model/data.h"
+
+#include <stdatomic.h>
+
+#define MODEL_STACK_BYTES ((size_t)64 << 20)
+
+/* Receives what print() writes, a line a call, from any thread that uses the model. Once it
+ * returns false, because the log is full, printing costs nothing more. */
+typedef struct {
+    bool (*write)(void *context, const char *line);
+    void *context;
+} Printer;
+
+typedef struct {
+    size_t memory;           /* bytes, for preparing the model and again for each target */
+    int recursion;           /* nested calls of user functions */
+    const atomic_bool *stop; /* when raised, all work ends soon with ERROR_STOPPED; may be NULL */
+} ModelLimits;
+
+/* What Target.propose and Target.proposal_density do. Zeroed means no proposal. */
+typedef struct {
+    Space space;                /* of the values that it moves */
+    const char *draw, *density; /* user functions; no density means symmetric */
+    const char *distribution;   /* or else each value is drawn from this, independently */
+    const double *arguments;
+    size_t n_arguments;
+} ModelProposal;
+
+typedef struct {
+    ModelLimits limits;
+    uint64_t seed;            /* for transformed data */
+    bool spaces[SPACE_COUNT]; /* those that will be sampled or optimised; others work, slowly */
+    ModelProposal proposal;
+    Printer printer; /* may be zeroed */
+} ModelSettings;
+
+typedef enum { VARIABLE_PARAMETER, VARIABLE_TRANSFORMED, VARIABLE_GENERATED } VariableKind;
+
+/* A variable's cells stand in a row of outputs from `first`, column-major: first index fastest. */
+typedef struct {
+    const char *name;
+    VariableKind kind;
+    bool is_integer;
+    int rank;
+    const int *dims;
+    size_t first, count;
+} Variable;
+
+typedef struct {
+    const Variable *variables;
+    size_t n_variables, n_outputs;
+    size_t dim, declared_dim;
+} ModelLayout;
+
+/* Checks for submission. They run no statement, and are bounded by the limits. */
+bool model_check_data(const StanProgram *, const DataSet *, const ModelLimits *, Error *);
+/* Names only; `field` is their place in the request, such as "init[2]". */
+bool model_check_init(const StanProgram *, const DataSet *init, const char *field, Error *);
+bool model_check_proposal(const StanProgram *, const ModelProposal *, Error *);
+/* Fails, naming it, if a free move in SPACE_DECLARED never lands on some parameter's type. */
+bool model_check_free_moves(const StanProgram *, Error *);
+
+/* Immutable, and shared by its targets across threads. */
+typedef struct Model Model;
+
+/* Borrows the program, the stop flag and the printer's context; copies the rest. */
+Model *model_new(const StanProgram *, const DataSet *, const ModelSettings *, Error *);
+void model_free(Model *);
+
+const ModelLayout *model_layout(const Model *);
+/* Bytes that the model holds. */
+size_t model_memory(const Model *);
+
+/* Fills `declared_dim` values for Target.unconstrain, with NaN for the parameters left out. */
+bool model_bind_init(const Model *, const DataSet *init, const char *field, double *declared,
+                     Error *);
+
+/* Borrows the model. Any thread may use a target, one at a time. */
+Target *model_target_new(const Model *, Error *);
