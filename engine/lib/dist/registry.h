@@ -1,0 +1,8 @@
+/* The library's rows for distributions and special functions. The arena must have a trap. */
+#pragma once
+
+#include "lib/library.h"
+
+/* Every row of that name; none if it is unknown. */
+Functions distribution_find(Arena *, const char *name);
+Functions distribution_all(Arena *);
