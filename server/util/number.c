@@ -1,0 +1,58 @@
+#include "util/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define STB_SPRINTF_IMPLEMENTATION
+#define STB_SPRINTF_NOUNALIGNED
+#include <stb/stb_sprintf.h>
+
+static size_t spell(char *out, const char *word) {
+    return (size_t)(stpcpy(out, word) - out);
+}
+
+size_t number_format(char out[NUMBER_BYTES], double number) {
+    if (!isfinite(number))
+        return spell(out, isnan(number) ? "NaN" : number > 0 ? "Inf" : "-Inf");
+    /* Readers that tell integers from reals would drop the sign of "-0". */
+    if (number == 0)
+        return spell(out, signbit(number) ? "-0.0" : "0");
+    if (fabs(number) < 1e15 && number == (double)(long long)number)
+        return (size_t)stbsp_sprintf(out, "%lld", (long long)number);
+    size_t length = (size_t)stbsp_sprintf(out, "%.17g", number);
+    /* A short decimal shows as a run of zeros or nines; only then is a second try worth it. */
+    if (strstr(out, "00000") || strstr(out, "99999")) {
+        char shorter[NUMBER_BYTES];
+        stbsp_sprintf(shorter, "%.15g", number);
+        if (strtod(shorter, NULL) == number)
+            return spell(out, shorter);
+    }
+    return length;
+}
+
+static bool is_word(const char *text, size_t length, const char *word) {
+    return length == strlen(word) && strncasecmp(text, word, length) == 0;
+}
+
+bool number_read_special(const char *word, size_t length, double *number) {
+    bool negative = length > 0 && *word == '-';
+    if (negative || (length > 0 && *word == '+')) {
+        word++;
+        length--;
+    }
+    if (is_word(word, length, "nan"))
+        *number = NAN;
+    else if (is_word(word, length, "inf") || is_word(word, length, "infinity"))
+        *number = negative ? -INFINITY : INFINITY;
+    else
+        return false;
+    return true;
+}
+
+bool number_read(const char *string, double *number) {
+    char *end;
+    *number = strtod(string, &end);
+    return end > string && !*end && !string[strspn(string, "+-.0123456789eE")] && isfinite(*number);
+}

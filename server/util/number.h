@@ -1,0 +1,17 @@
+/* Doubles as text, and back. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { NUMBER_BYTES = 32 };
+
+/* Writes digits that read back to the same bits, or NaN, Inf or -Inf. Whole numbers have no point,
+ * and 0.1 is "0.1". Returns the length, without the NUL. */
+size_t number_format(char out[NUMBER_BYTES], double);
+
+/* Reads NaN, Inf or Infinity, in any case and with any sign, as Stan's JSON format does. */
+bool number_read_special(const char *word, size_t length, double *);
+
+/* Reads a whole string as one finite decimal number. */
+bool number_read(const char *string, double *);

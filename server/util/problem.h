@@ -1,0 +1,10 @@
+/* An Error as clients see it: an RFC 9457 problem object. */
+#pragma once
+
+#include "util/text.h"
+
+/* The HTTP status for a kind of error. */
+int problem_status(ErrorKind);
+
+/* Writes {status, title, detail, code}, with field, line and column where the Error has them. */
+void problem_write(Text *, const char *key, const Error *);

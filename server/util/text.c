@@ -1,0 +1,123 @@
+#include "util/text.h"
+
+#include "util/number.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Room for `extra` more bytes and a NUL, or NULL. */
+static char *reserve(Text *text, size_t extra) {
+    if (text->failed)
+        return NULL;
+    if (extra >= text->capacity - text->length) {
+        size_t capacity = MAX(text->length + extra + 1, 2 * text->capacity + 256);
+        char *bytes = realloc(text->bytes, capacity);
+        if (!bytes) {
+            text->failed = true;
+            return NULL;
+        }
+        text->bytes = bytes;
+        text->capacity = capacity;
+    }
+    return text->bytes + text->length;
+}
+
+void text_add_bytes(Text *text, const void *bytes, size_t length) {
+    char *end = reserve(text, length);
+    if (!end)
+        return;
+    if (length > 0)
+        memcpy(end, bytes, length);
+    end[length] = '\0';
+    text->length += length;
+}
+
+void text_add(Text *text, const char *string) {
+    text_add_bytes(text, string, strlen(string));
+}
+
+void text_add_char(Text *text, char character) {
+    text_add_bytes(text, &character, 1);
+}
+
+void text_add_number(Text *text, double number) {
+    char *end = reserve(text, NUMBER_BYTES);
+    if (end)
+        text->length += number_format(end, number);
+}
+
+void text_printf(Text *text, const char *format, ...) {
+    char first_try[128];
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = (size_t)vsnprintf(first_try, sizeof first_try, format, arguments);
+    va_end(arguments);
+    if (length < sizeof first_try) {
+        text_add_bytes(text, first_try, length);
+        return;
+    }
+    char *end = reserve(text, length);
+    if (!end)
+        return;
+    va_start(arguments, format);
+    vsnprintf(end, length + 1, format, arguments);
+    va_end(arguments);
+    text->length += length;
+}
+
+/* The table of RFC 3629, section 4. */
+size_t utf8_character(const char *at, const char *end) {
+    const unsigned char *bytes = (const unsigned char *)at;
+    unsigned lead = bytes[0];
+    if (lead < 0x80)
+        return 1;
+    size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    if (lead < 0xC2 || lead > 0xF4 || length > (size_t)(end - at))
+        return 0;
+    unsigned lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    unsigned highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    if (bytes[1] < lowest || bytes[1] > highest)
+        return 0;
+    for (size_t i = 2; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+    }
+    return length;
+}
+
+void text_add_escaped(Text *text, const char *string) {
+    const char *end = string + strlen(string), *plain = string;
+    for (const char *at = string; at < end;) {
+        unsigned char byte = (unsigned char)*at;
+        size_t length = utf8_character(at, end);
+        if (length > 0 && byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7F) {
+            at += length;
+            continue;
+        }
+        text_add_bytes(text, plain, (size_t)(at - plain));
+        if (length == 0)
+            text_add(text, "\xEF\xBF\xBD");
+        else if (byte == '\n')
+            text_add(text, "\\n");
+        else
+            text_printf(text, byte == '"' || byte == '\\' ? "\\%c" : "\\u%04x", byte);
+        plain = ++at;
+    }
+    text_add_bytes(text, plain, (size_t)(end - plain));
+}
+
+bool text_check(const Text *text, Error *error) {
+    return !text->failed || error_set(error, ERROR_UNAVAILABLE, "the daemon is out of memory");
+}
+
+void text_clear(Text *text) {
+    text->length = 0;
+    if (text->bytes)
+        text->bytes[0] = '\0';
+}
+
+void text_free(Text *text) {
+    free(text->bytes);
+    *text = (Text){0};
+}
