@@ -20,6 +20,15 @@ typedef enum {
     SPACE_COUNT
 } Space;
 
+/* What Target.propose and Target.proposal_density do. Zeroed means no proposal. */
+typedef struct {
+    Space space;                /* of the values that it moves */
+    const char *draw, *density; /* user functions; no density means symmetric */
+    const char *distribution;   /* or else each value is drawn from this, independently */
+    const double *arguments;
+    size_t n_arguments;
+} ModelProposal;
+
 typedef struct Target Target;
 struct Target {
     size_t dim, declared_dim;

@@ -23,15 +23,6 @@ typedef struct {
     const atomic_bool *stop; /* when raised, all work ends soon with ERROR_STOPPED; may be NULL */
 } ModelLimits;
 
-/* What Target.propose and Target.proposal_density do. Zeroed means no proposal. */
-typedef struct {
-    Space space;                /* of the values that it moves */
-    const char *draw, *density; /* user functions; no density means symmetric */
-    const char *distribution;   /* or else each value is drawn from this, independently */
-    const double *arguments;
-    size_t n_arguments;
-} ModelProposal;
-
 typedef struct {
     ModelLimits limits;
     uint64_t seed;            /* for transformed data */
