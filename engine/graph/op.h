@@ -43,3 +43,6 @@ typedef enum {
     OP_BLOCK,     /* many inputs and outputs at once */
     OP_RESULT,    /* one output of a block */
 } Op;
+
+/* The functions of libm that kernels use, with one argument. */
+#define LIBM_FUNCTIONS(X) X(exp) X(expm1) X(log) X(log1p) X(tanh) X(sin) X(cos) X(erfc)

@@ -2,6 +2,7 @@
  * with the source line. Call these, and a model's targets, on a stack of MODEL_STACK_BYTES. */
 #pragma once
 
+#include "base/printer.h"
 #include "lang/ast.h"
 #include "mcmc/target.h"
 #include "model/data.h"
@@ -9,13 +10,6 @@
 #include <stdatomic.h>
 
 #define MODEL_STACK_BYTES ((size_t)64 << 20)
-
-/* Receives what print() writes, a line a call, from any thread that uses the model. Once it
- * returns false, because the log is full, printing costs nothing more. */
-typedef struct {
-    bool (*write)(void *context, const char *line);
-    void *context;
-} Printer;
 
 typedef struct {
     size_t memory;           /* bytes, for preparing the model and again for each target */

@@ -1,0 +1,266 @@
+/* Linear forms. A form is a short run of terms in Graph.form_terms, never changed, in which a node
+ * may repeat. It becomes a row, with each node once, when something needs it as a node. */
+#include "graph/nodes.h"
+
+#include <math.h>
+
+/* A longer form becomes a row, so that running sums cost linear time and memory. */
+enum { LONGEST_FORM = 16 };
+enum { ROLE_LONG_FORM = 1 << 16, ROLE_SHARED, ROLE_SUM };
+
+static uint32_t term_count(Real x) {
+    return real_is_constant(x) ? 1 : MAX(symbol_form_length(x), 1U);
+}
+
+/* The terms of any Real; `single` is storage for a constant or a node. */
+static const Term *terms_of(const Graph *g, Real x, Term *single) {
+    if (real_is_constant(x))
+        *single = (Term){x.number, NODE_ONE};
+    else if (symbol_form_length(x) == 0)
+        *single = (Term){1, symbol_index(x)};
+    else
+        return g->form_terms.items + symbol_index(x);
+    return single;
+}
+
+void row_add(Graph *g, size_t row, double coefficient, NodeId id) {
+    Node *node = &g->nodes.items[id];
+    if (node->place >= row && node->place < g->row_terms.count &&
+        g->row_terms.items[node->place].node == id) {
+        g->row_terms.items[node->place].coefficient += coefficient;
+        return;
+    }
+    node->place = (uint32_t)g->row_terms.count;
+    LIST_PUSH(&g->tables, g->row_terms, (Term){coefficient, id});
+}
+
+static void row_add_real(Graph *g, size_t row, double factor, Real x) {
+    Term single;
+    const Term *terms = terms_of(g, x, &single);
+    for (uint32_t i = 0, count = term_count(x); i < count; i++)
+        row_add(g, row, factor * terms[i].coefficient, terms[i].node);
+}
+
+static NodeId constant_node(Graph *g, double number) {
+    return number == 1
+               ? NODE_ONE
+               : graph_intern(g, (Node){.op = OP_CONSTANT, .constant = {number}}, 0, number);
+}
+
+NodeId row_end(Graph *g, size_t row, uint32_t role) {
+    Term *terms = g->row_terms.items + row;
+    uint32_t count = 0;
+    double value = 0;
+    for (size_t i = 0; i < g->row_terms.count - row; i++) {
+        if (terms[i].coefficient == 0)
+            continue;
+        terms[count++] = terms[i];
+        if (g->eager)
+            value += terms[i].coefficient * g->values.items[terms[i].node];
+    }
+    g->row_terms.count = row;
+    if (count == 0)
+        return constant_node(g, 0);
+    if (count == 1 && terms->node == NODE_ONE)
+        return constant_node(g, terms->coefficient);
+    if (count == 1 && terms->coefficient == 1)
+        return terms->node;
+    size_t known = g->nodes.count;
+    NodeId id =
+        graph_intern(g, (Node){.op = OP_LINEAR, .row = {(uint32_t)row, count}}, role, value);
+    if (id >= known)
+        g->row_terms.count += count;
+    return id;
+}
+
+NodeId real_node(Graph *g, Real x, uint32_t role) {
+    if (real_is_constant(x))
+        return constant_node(g, x.number);
+    if (symbol_form_length(x) == 0)
+        return symbol_index(x);
+    FormCacheEntry *cached = &g->form_cache[hash_mix(0, real_bits(x)) % FORM_CACHE_SIZE];
+    if (!real_same(cached->form, x)) {
+        size_t row = row_begin(g);
+        row_add_real(g, row, 1, x);
+        *cached = (FormCacheEntry){x, row_end(g, row, role)};
+    }
+    return cached->node;
+}
+
+Real real_factor(const Graph *g, Real x, double *factor) {
+    *factor = 1;
+    if (g->exact || real_is_constant(x) || symbol_form_length(x) != 1)
+        return x;
+    Term term = g->form_terms.items[symbol_index(x)];
+    *factor = term.coefficient;
+    return real_symbol(term.node, 0);
+}
+
+Real real_settle(Graph *g, Real x) {
+    return term_count(x) > 1 ? node_real(g, real_node(g, x, ROLE_SHARED)) : x;
+}
+
+static void append_terms(Graph *g, double factor, Real x) {
+    uint32_t count = term_count(x);
+    LIST_RESERVE(&g->tables, g->form_terms, count);
+    Term single, *out = g->form_terms.items + g->form_terms.count;
+    const Term *terms = terms_of(g, x, &single);
+    for (uint32_t i = 0; i < count; i++)
+        out[i] = (Term){factor * terms[i].coefficient, terms[i].node};
+    g->form_terms.count += count;
+}
+
+static bool form_ends_at(Real x, size_t end) {
+    return !real_is_constant(x) && symbol_form_length(x) &&
+           symbol_index(x) + symbol_form_length(x) == end;
+}
+
+/* a + sign b, where either is a symbol. */
+static Real combine(Graph *g, Real a, double sign, Real b) {
+    if (real_is(b, 0))
+        return a;
+    if ((real_is_constant(a) && isnan(a.number)) || (real_is_constant(b) && isnan(b.number)))
+        return real_constant(NAN);
+    uint32_t length = term_count(a) + term_count(b);
+    if (length > LONGEST_FORM) {
+        Real *longer = term_count(a) >= term_count(b) ? &a : &b;
+        *longer = node_real(g, real_node(g, *longer, ROLE_LONG_FORM));
+        return sign > 0 ? real_add(g, a, b) : real_sub(g, a, b);
+    }
+    /* A sum that grows term by term finds its parts side by side, and copies nothing. */
+    if (sign > 0 && !real_is_constant(b) && symbol_form_length(b) &&
+        form_ends_at(a, symbol_index(b)))
+        return real_symbol(symbol_index(a), length);
+    if (!form_ends_at(a, g->form_terms.count))
+        append_terms(g, 1, a);
+    append_terms(g, sign, b);
+    return real_symbol((uint32_t)g->form_terms.count - length, length);
+}
+
+static Real scale(Graph *g, double factor, Real x) {
+    if (factor == 1)
+        return x;
+    if (factor == 0 || isnan(factor))
+        return real_constant(factor == 0 ? 0 : NAN);
+    if (isinf(factor))
+        return real_binary(g, OP_MUL, real_constant(factor), x);
+    if (g->exact && factor != -1 && symbol_form_length(x))
+        return real_mul(g, real_constant(factor), node_real(g, real_node(g, x, ROLE_SHARED)));
+    append_terms(g, factor, x);
+    return real_symbol((uint32_t)g->form_terms.count - term_count(x), term_count(x));
+}
+
+Real real_add(Graph *g, Real a, Real b) {
+    if (real_is_constant(a) && real_is_constant(b))
+        return real_constant(a.number + b.number);
+    return real_is(a, 0) ? b : combine(g, a, 1, b);
+}
+
+Real real_sub(Graph *g, Real a, Real b) {
+    if (real_is_constant(a) && real_is_constant(b))
+        return real_constant(a.number - b.number);
+    return real_is(a, 0) ? scale(g, -1, b) : combine(g, a, -1, b);
+}
+
+Real real_mul(Graph *g, Real a, Real b) {
+    if (real_is_constant(a))
+        return real_is_constant(b) ? real_constant(a.number * b.number) : scale(g, a.number, b);
+    if (real_is_constant(b))
+        return scale(g, b.number, a);
+    double p, q;
+    a = real_factor(g, a, &p);
+    b = real_factor(g, b, &q);
+    Real product = real_same(a, b) ? real_unary(g, OP_SQUARE, a) : real_binary(g, OP_MUL, a, b);
+    return real_mul(g, real_constant(p * q), product);
+}
+
+Real real_div(Graph *g, Real a, Real b) {
+    if (real_is_constant(a) && real_is_constant(b))
+        return real_constant(a.number / b.number);
+    if (real_is(b, 1))
+        return a;
+    if (real_is_constant(b) && isnormal(1 / b.number) && !g->exact)
+        return scale(g, 1 / b.number, a);
+    if (g->exact || real_is(a, 0))
+        return real_binary(g, OP_DIV, a, b);
+    double p, q;
+    a = real_factor(g, a, &p);
+    b = real_factor(g, b, &q);
+    if (real_is_constant(a))
+        return real_mul(g, real_constant(a.number / q), real_unary(g, OP_INV, b));
+    return real_mul(g, real_constant(p / q), real_binary(g, OP_DIV, a, b));
+}
+
+/* Ends a row as a form if it is short, so that it can still join others. */
+static Real finish_sum(Graph *g, size_t row) {
+    const Term *terms = g->row_terms.items + row;
+    size_t count = g->row_terms.count - row;
+    if (count <= 1 && (count == 0 || terms->node == NODE_ONE)) {
+        g->row_terms.count = row;
+        return real_constant(count ? terms->coefficient : 0);
+    }
+    if (count > LONGEST_FORM - 2)
+        return node_real(g, row_end(g, row, ROLE_SUM));
+    LIST_RESERVE(&g->tables, g->form_terms, count);
+    memcpy(g->form_terms.items + g->form_terms.count, terms, count * sizeof *terms);
+    g->form_terms.count += count;
+    g->row_terms.count = row;
+    return real_symbol((uint32_t)(g->form_terms.count - count), (uint32_t)count);
+}
+
+Real real_sum(Graph *g, const Real *x, size_t count) {
+    size_t i = 0;
+    double total = 0;
+    for (; i < count && real_is_constant(x[i]); i++)
+        total += x[i].number;
+    if (i == count)
+        return real_constant(total);
+    size_t row = row_begin(g);
+    if (total != 0)
+        row_add(g, row, total, NODE_ONE);
+    for (; i < count; i++)
+        if (!real_is(x[i], 0))
+            row_add_real(g, row, 1, x[i]);
+    return finish_sum(g, row);
+}
+
+Real real_dot(Graph *g, const Real *a, size_t a_stride, const Real *b, size_t b_stride,
+              size_t count) {
+    size_t known = 0;
+    double total = 0;
+    for (; known < count; known++) {
+        Real x = a[known * a_stride], y = b[known * b_stride];
+        if (!real_is_constant(x) || !real_is_constant(y))
+            break;
+        total += x.number * y.number;
+    }
+    if (known == count)
+        return real_constant(total);
+
+    /* The products come first, as making them may make rows. */
+    ArenaMark mark = arena_mark(&g->scratch);
+    Term *products = ARENA_NEW(&g->scratch, Term, count);
+    for (size_t i = known; i < count; i++) {
+        Real x = a[i * a_stride], y = b[i * b_stride];
+        Real factor = real_is_constant(x) ? x : y, rest = real_is_constant(x) ? y : x;
+        if (!real_is_constant(factor) || !isfinite(factor.number) || real_is_constant(rest)) {
+            rest = real_mul(g, x, y);
+            factor = real_constant(1);
+        }
+        if (real_is_constant(rest)) {
+            total += rest.number;
+        } else if (factor.number != 0) {
+            double inner;
+            rest = real_factor(g, rest, &inner);
+            products[i] = (Term){factor.number * inner, real_node(g, rest, ROLE_SHARED)};
+        }
+    }
+    size_t row = row_begin(g);
+    for (size_t i = known; i < count; i++)
+        if (products[i].coefficient != 0)
+            row_add_real(g, row, products[i].coefficient, node_real(g, products[i].node));
+    if (total != 0)
+        row_add(g, row, total, NODE_ONE);
+    arena_release(&g->scratch, mark);
+    return finish_sum(g, row);
+}
