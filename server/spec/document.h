@@ -1,0 +1,21 @@
+/* JSON text from users, read strictly into a cJSON tree that lives in an arena. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <cJSON.h>
+
+typedef struct {
+    size_t memory; /* bytes that reading may take */
+    int nesting;
+} DocumentLimits;
+
+/* Beyond JSON, it takes bare NaN and Infinity. It refuses duplicate keys, text after the value,
+ * NULs and what is not UTF-8. `field` is the document's place in the request, or "". Never pass
+ * the tree to cJSON_Delete. Thread-safe. */
+const cJSON *document_read(Arena *, const char *text, size_t length, const char *field,
+                           DocumentLimits, Error *);
+
+/* An array of nothing but numbers is packed: it has no children, and is no cJSON_Array. This
+ * returns its values, or NULL for any other node. */
+const double *document_packed(const cJSON *, size_t *count);

@@ -1,0 +1,59 @@
+/* From a request to a checked job, and from what is stored of a job back to the same job. These
+ * parse Stan: call them off the HTTP threads, on a stack of MODEL_STACK_BYTES. */
+#pragma once
+
+#include "mcmc/chain.h"
+#include "model/model.h"
+#include "spec/document.h"
+#include "store/store.h"
+
+/* Immutable, and independent of the text that it came from. */
+typedef struct {
+    const StanProgram *program; /* with its `source` */
+    DataSet data;               /* what the program declares, a built-in's defaults included */
+
+    const SamplerSettings *sampler;
+    int64_t chains, draws, thin;
+    int64_t warmup; /* or WARMUP_AUTO */
+    int64_t seed;
+    InitKind init;
+    const DataSet *inits; /* see spec_init */
+    size_t n_inits;       /* 0, 1 for all chains, or one for each */
+    int64_t report_every; /* 0 keeps no history */
+    const char **save;    /* NULL for all; see spec_saves */
+    size_t n_save;
+    double timeout_s, ttl_s; /* NaN for none */
+    const char *label;       /* or NULL */
+
+    /* The job as replies show it: every default filled in, and no data. */
+    const char *json;
+    Arena arena;
+} JobSpec;
+
+typedef struct {
+    DocumentLimits document;
+    ModelLimits model;
+    int64_t chains;
+} SpecLimits;
+
+/* A request's texts. `job` is JSON; the others, from a multipart body, stand in for its keys of the
+ * same names. Any may have NULL `data`. */
+typedef struct {
+    Bytes job, model, data;
+} SpecRequest;
+
+/* Makes every check that runs no Stan statement. The store is for models given by id. */
+JobSpec *spec_read(const SpecRequest *, const SpecLimits *, Store *, Error *);
+void spec_free(JobSpec *);
+
+/* A job is stored as three parts: `json`, `program->source` and these bytes, which are versioned
+ * and exact. The caller frees `saved->bytes`. */
+bool spec_save_data(const JobSpec *, Codec *saved, Error *);
+JobSpec *spec_restore(const char *json, const char *source, Bytes data, Error *);
+
+/* Whether the draws of a variable are kept. */
+bool spec_saves(const JobSpec *, const char *variable);
+
+enum { SPEC_FIELD_SIZE = 32 };
+/* The initial values of a chain, counted from 0, or NULL; and their field, for model_bind_init. */
+const DataSet *spec_init(const JobSpec *, size_t chain, char field[SPEC_FIELD_SIZE]);
