@@ -1,0 +1,70 @@
+/* The seam below the queries: what a database driver provides. SQL is written once, with
+ * parameters $1, $2, ... and two tokens that the driver spells: {serial}, a primary key that counts
+ * up and is never reused, and {blob}, the type of bytes. One thread at a time may use a Db. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct Db Db;
+
+typedef struct {
+    enum { DB_TYPE_END, DB_TYPE_NULL, DB_TYPE_INT, DB_TYPE_TEXT, DB_TYPE_BLOB } type;
+    int64_t integer;
+    const void *bytes; /* NULL binds as null */
+    size_t size;
+} DbValue;
+
+#define DB_NULL ((DbValue){.type = DB_TYPE_NULL})
+#define DB_INT(value) ((DbValue){.type = DB_TYPE_INT, .integer = (int64_t)(value)})
+#define DB_TEXT(text) ((DbValue){.type = DB_TYPE_TEXT, .bytes = (text)})
+#define DB_BLOB(data, count) ((DbValue){.type = DB_TYPE_BLOB, .bytes = (data), .size = (count)})
+#define DB_ARGS(...) ((const DbValue[]){__VA_ARGS__, {.type = DB_TYPE_END}})
+
+/* The one connection that writes, which creates the database if need be, or one of many readers. */
+typedef enum { DB_WRITER, DB_READER } DbRole;
+
+Db *db_open(const char *location, DbRole, Error *);
+void db_close(Db *);
+
+/* The row that a query stands on. What it points to lasts until the visitor returns. */
+typedef struct DbRow DbRow;
+/* Null reads as 0 or NULL. */
+int64_t db_int(DbRow *, int column);
+const char *db_text(DbRow *, int column);
+const void *db_blob(DbRow *, int column, size_t *size);
+
+/* Returns false, with the Error filled, to fail the query. */
+typedef bool DbVisitor(void *context, DbRow *, Error *);
+
+/* Runs one statement to its end. `sql` is a literal, whose address names the prepared statement.
+ * `arguments` and the visitor may be NULL. Lack of room is ERROR_DISK_FULL. */
+bool db_query(Db *, const char *sql, const DbValue *arguments, DbVisitor *, void *context, Error *);
+bool db_execute(Db *, const char *sql, const DbValue *arguments, Error *);
+/* The rows that the last statement changed. */
+int64_t db_changes(Db *);
+/* Runs several statements that have no parameters. */
+bool db_script(Db *, const char *sql, Error *);
+bool db_has_table(Db *, const char *name, bool *found, Error *);
+
+/* Runs `body` atomically on the writer, or on one snapshot on a reader. A failure leaves nothing
+ * behind, so the caller may run it again. A commit outlives the process. */
+bool db_transact(Db *, bool (*body)(void *context, Db *, Error *), void *context, Error *);
+
+/* The rest are for the writer, between transactions. */
+
+/* Makes every commit so far outlive a loss of power. */
+bool db_sync(Db *, Error *);
+
+typedef enum {
+    DB_SETTLE_IF_LARGE, /* only if the log has grown long */
+    DB_SETTLE_NOW,
+    DB_SETTLE_SHRINK, /* and give the log's space back */
+} DbSettle;
+
+/* Moves the log of commits into the database, so that its space is used again. */
+bool db_settle(Db *, DbSettle, Error *);
+/* Gives a little unused space back to the system; *more says whether any is left. */
+bool db_shrink(Db *, bool *more, Error *);

@@ -1,0 +1,46 @@
+/* Jobs and models in the database. What is declared here only reads, is quick, and is safe from any
+ * thread; writes go through run/runner.h. Results live in the arena, which needs no trap. A job or
+ * model that does not exist is ERROR_NOT_FOUND. */
+#pragma once
+
+#include "base/arena.h"
+#include "store/job.h"
+
+typedef struct Store Store;
+
+/* Creates or upgrades the database; refuses one of a newer format, or of another program. */
+Store *store_open(const char *location, Error *);
+void store_close(Store *);
+
+bool store_get_job(Store *, const char *id, Arena *, JobInfo *, Error *);
+/* A NUL follows the bytes. Their `data` is NULL if the job has no such part. */
+bool store_get_part(Store *, int64_t job_key, JobPart, Arena *, Bytes *, Error *);
+
+typedef struct {
+    const JobState *state; /* NULL for any */
+    const char *label;     /* NULL for any */
+    int64_t after;         /* the `next` of the page before, or 0 */
+    size_t limit;
+} JobFilter;
+
+typedef struct {
+    JobInfo *jobs; /* newest first */
+    size_t count;
+    int64_t next; /* 0 on the last page */
+} JobPage;
+
+bool store_list_jobs(Store *, const JobFilter *, Arena *, JobPage *, Error *);
+
+enum { DIGEST_SIZE = 65 };
+/* The SHA-256 of some texts, in hexadecimal. A model's id is the digest of its source alone. */
+void store_digest(const Bytes *texts, size_t n_texts, char digest[DIGEST_SIZE]);
+
+typedef struct {
+    char id[DIGEST_SIZE];
+    int64_t created_ms;
+    const char *source; /* NULL in a list */
+} StoredModel;
+
+bool store_get_model(Store *, const char *id, Arena *, StoredModel *, Error *);
+/* The newest `limit`, newest first. */
+bool store_list_models(Store *, size_t limit, Arena *, StoredModel **, size_t *count, Error *);
