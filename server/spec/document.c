@@ -2,6 +2,7 @@
 
 #include "spec/scan.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,21 +28,26 @@ static void install_hooks(void) {
     cJSON_InitHooks(&(cJSON_Hooks){allocate, release});
 }
 
+/* The offset just after the last character before `offset` that is no space. */
+static size_t after_previous(const char *text, size_t offset) {
+    while (offset > 0 && isspace((unsigned char)text[offset - 1]))
+        offset--;
+    return offset;
+}
+
 static _Noreturn void fail_at_syntax(const Scan *scan, size_t offset) {
-    size_t before = offset;
-    while (before > 0 && scan->original[before - 1] &&
-           strchr(" \t\r\n", scan->original[before - 1]))
-        before--;
-    /* Where a key should stand, cJSON reports the place one further on. */
-    if (before == offset && before > 0 && scan->original[before - 1] == '}')
-        fail_at_syntax(scan, offset - 1);
+    const char *text = scan->original;
+    /* Where a key should follow a comma, cJSON reports the place one further on. */
+    size_t before = offset > 0 ? after_previous(text, offset - 1) : 0;
+    if (before > 0 && text[before - 1] == ',' && text[offset - 1] == '}')
+        scan_fail(scan, before - 1, "a comma before '}'");
+    before = after_previous(text, offset);
     if (offset >= scan->length)
-        scan_fail(scan, scan->length, before ? "the text ends too early" : "the text is empty");
-    char found = scan->original[offset];
-    if (before > 0 && scan->original[before - 1] == ',' && (found == '}' || found == ']'))
-        scan_fail(scan, before - 1, "a comma before '%c'", found);
+        scan_fail(scan, offset, before ? "the text ends too early" : "the text is empty");
+    if (before > 0 && text[before - 1] == ',' && text[offset] == ']')
+        scan_fail(scan, before - 1, "a comma before ']'");
     scan_fail(scan, offset, "unexpected '%c'; look for a missing comma, colon, quote or bracket",
-              found);
+              text[offset]);
 }
 
 static cJSON *parse(const Scan *scan) {
