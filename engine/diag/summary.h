@@ -17,8 +17,9 @@ typedef struct {
     bool is_constant;     /* over all chains, up to rounding */
 } ColumnSummary;
 
-/* Scratch memory and tables, which grow to at most SUMMARY_BYTES_PER_DRAW times the longest column.
- * Keep one for many columns: those of one shape share the tables. One thread at a time. */
+/* Scratch memory and tables, which grow to about SUMMARY_BYTES_PER_DRAW times the longest column,
+ * and to twice that for a single chain that mixes slowly. Keep one for many columns: those of one
+ * shape share the tables. One thread at a time. */
 typedef struct Summarizer Summarizer;
 #define SUMMARY_BYTES_PER_DRAW 64
 

@@ -1,0 +1,20 @@
+/* Sorting draws, and keeping track of where each came from. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each array has room for n entries. */
+typedef struct {
+    double *values;  /* ascending */
+    uint64_t *items; /* see order_origin */
+    uint64_t *scratch;
+} Order;
+
+/* Sorts n < 2^32 values, none of them NaN, whose extremes are `low` and `high`, in linear time. */
+void order_sort(const double *x, size_t n, double low, double high, Order);
+
+/* The index in x of the value that an item stands beside. */
+static inline size_t order_origin(uint64_t item) {
+    return (uint32_t)item;
+}
