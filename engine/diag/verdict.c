@@ -55,7 +55,7 @@ static const Advice advice_by_sampler[] = {
 typedef struct {
     const VerdictFacts *facts;
     const Advice *advice;
-    ChainFacts total;
+    VerdictChain total;
     uint64_t longest;
     size_t n_drawing; /* chains that have draws */
     Verdict *verdict;
@@ -196,8 +196,9 @@ static bool check_ess(Judge *judge) {
 
 static void check_acceptance(Judge *judge, bool mixes_well) {
     const VerdictFacts *facts = judge->facts;
-    const ChainFacts *lowest = NULL;
-    for (const ChainFacts *chain = facts->chains; chain < facts->chains + facts->n_chains; chain++)
+    const VerdictChain *lowest = NULL;
+    for (const VerdictChain *chain = facts->chains; chain < facts->chains + facts->n_chains;
+         chain++)
         if (chain->draws >= MIN_DRAWS && (!lowest || chain->acceptance < lowest->acceptance))
             lowest = chain;
     if (!lowest)
@@ -226,7 +227,7 @@ static void check_depth(Judge *judge) {
 
 static void check_energy(Judge *judge) {
     for (size_t c = 0; c < judge->facts->n_chains; c++) {
-        const ChainFacts *chain = &judge->facts->chains[c];
+        const VerdictChain *chain = &judge->facts->chains[c];
         if (chain->draws >= MIN_DRAWS && chain->ebfmi < EBFMI_LIMIT) {
             warn(judge, "ebfmi",
                  "E-BFMI is %.2f in chain %zu, under %g: the sampler moves slowly between the "
@@ -269,7 +270,7 @@ static void check_finite(Judge *judge) {
 void verdict_judge(const VerdictFacts *facts, Verdict *verdict) {
     Judge judge = {facts, &advice_by_sampler[facts->sampler], .verdict = verdict};
     verdict->n_warnings = 0;
-    for (const ChainFacts *chain = facts->chains; chain < facts->chains + facts->n_chains;
+    for (const VerdictChain *chain = facts->chains; chain < facts->chains + facts->n_chains;
          chain++) {
         judge.total.draws += chain->draws;
         judge.total.iterations += chain->iterations;

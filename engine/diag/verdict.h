@@ -24,13 +24,13 @@ typedef struct {
     uint64_t failed_generated; /* draws whose generated quantities failed */
     double acceptance;         /* NaN if the sampler has none */
     double ebfmi;              /* NaN if the sampler has no energy */
-} ChainFacts;
+} VerdictChain;
 
 typedef struct {
     VerdictSampler sampler;
     int max_depth;        /* NUTS only */
     double target_accept; /* NUTS and HMC; NaN if the step size was not adapted */
-    const ChainFacts *chains;
+    const VerdictChain *chains;
     size_t n_chains;
 
     /* Every output, in order: parameters, transformed parameters, generated quantities. */
