@@ -25,6 +25,10 @@ typedef struct {
     Type type;
     BlockKind block;
     int slot; /* unique in its function; outside functions, unique in the program */
+    Position position;
+    bool is_global;    /* declared at the top level of a block other than `model` */
+    bool is_read_only; /* a function's argument or a loop's variable */
+    bool is_data;      /* an argument declared with `data` */
 } Symbol;
 
 /* Exactly one is set, or neither where there is no function. */
@@ -66,6 +70,9 @@ struct Expr {
     const Symbol *symbol;
     Callee callee;
     const UserFunction *callback;
+    const char *spelling; /* an operator as written, else NULL */
+    bool has_bar;         /* written f(y | ...) */
+    bool is_data;         /* Stan lets it stand for a `data` argument; true of every integer */
 };
 
 typedef struct {
@@ -79,6 +86,7 @@ typedef struct {
     Expr *target; /* a variable, under any number of EXPR_INDEXED */
     Expr *value;
     const Function *combine; /* for `+=` and its kin, else NULL */
+    Expr *operation;         /* with `combine`: target + value as a call, on the same nodes */
 } Assignment;
 
 /* density->args[0] ~ distribution(density->args[1...]) T[lower, upper] */
@@ -140,7 +148,7 @@ struct UserFunction {
     int n_parameters;
     Symbol *parameters; /* in slots 0 to n_parameters - 1 */
     int n_slots;
-    Stmt *body;
+    Stmt *body; /* may end with no return, as after a loop that holds one but never runs */
 };
 
 typedef struct {
