@@ -1,0 +1,101 @@
+# Tests, lint, sanitizers, fuzzing and benchmarks. The Makefile includes this.
+.PHONY: test run-tests soak sanitize fuzz run-fuzzers bench lint tidy format
+
+LIBRARIES := $(BUILD)/libserver.a $(BUILD)/libengine.a
+
+# Tests. ONLY picks them by the start of their path: make test ONLY='engine/lang e2e'.
+TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(call sources,tests)))
+CHOSEN_TESTS = $(if $(ONLY),$(filter $(foreach p,$(ONLY),$(BUILD)/tests/$(p)%),$(TESTS)),$(TESTS))
+
+$(BUILD)/tests/engine/%_test: $(BUILD)/tests/engine/%_test.o $(BUILD)/libsupport.a $(BUILD)/libengine.a
+	$(call say,link) $(LINK) -lcmocka $(ENGINE_LIBS)
+
+$(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(BUILD)/libsupport.a $(LIBRARIES)
+	$(call say,link) $(LINK) -lcmocka $(LIBS)
+
+test:
+	@$(INSTALL_PACKAGES) build run test
+	@$(MAKE) $(PARALLEL) run-tests
+
+run-tests: $(BUILD)/mcmcd $(CHOSEN_TESTS)
+	@MCMCD_BINARY=$(BUILD)/mcmcd tests/run $(JOBS) $(CHOSEN_TESTS)
+
+soak:
+	@MCMCD_SOAK_KILLS=200 TEST_TIMEOUT=7200 $(MAKE) test ONLY=e2e/kill
+
+# Sanitizers. Each has a build folder of its own. Their instrumentation sets off false warnings.
+ADDRESS_FLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+sanitize:
+	@$(MAKE) test WERROR= BUILD=$(BUILD)/address CFLAGS='$(ADDRESS_FLAGS)'
+	@$(MAKE) test WERROR= BUILD=$(BUILD)/thread CFLAGS='-O1 -g1 -fsanitize=thread' ONLY='server e2e'
+
+# Fuzzing. NAME_fuzz.c starts from the files in NAME_seeds/ and the words in NAME.dict, where those
+# exist. What it learns stays in the build folder, and so does any input that fails.
+FUZZ_SECONDS ?= 600
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+
+fuzz:
+	@$(INSTALL_PACKAGES) build test fuzz
+	@$(MAKE) $(PARALLEL) run-fuzzers BUILD=$(BUILD)/fuzz CC=clang \
+	    CFLAGS='$(ADDRESS_FLAGS) -fsanitize=fuzzer-no-link -Wno-pass-failed'
+
+run-fuzzers: $(FUZZERS:%=fuzz-%)
+
+fuzz-%: $(BUILD)/tests/fuzz/%_fuzz
+	@mkdir -p $<.corpus && echo 'Fuzzing $* for $(FUZZ_SECONDS) s; the log is $<.log'
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=30 -artifact_prefix=$<- \
+	    $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $<.corpus $(wildcard tests/fuzz/$*_seeds) \
+	    > $<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
+	@echo "$*: no finding. $$(tail -n 1 $<.log)"
+
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(BUILD)/libsupport.a $(LIBRARIES)
+	$(call say,link) $(LINK) -fsanitize=fuzzer -lcmocka $(LIBS)
+
+# Benchmarks: make bench BENCH='gradient --budget 60'. docs/benchmarks.md has the rest.
+PYTHON ?= /usr/bin/python3
+DRIVERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+
+$(DRIVERS): %: %.o $(LIBRARIES)
+	$(call say,link) $(LINK) $(LIBS)
+
+bench:
+	@$(INSTALL_PACKAGES) build bench
+	@$(MAKE) $(PARALLEL) $(BUILD)/mcmcd $(DRIVERS)
+	@$(PYTHON) tests/bench/bench.py --build $(BUILD) $(BENCH)
+
+# Lint. A file is given to clang-tidy again only when it, or something it includes, has changed.
+FORMATTED = $(shell find engine server tests -name '*.[ch]' -o -name '*.cpp')
+SCRIPTS := .ci/run docker/install-packages docs/examples/demo.sh tests/run
+TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,engine server tests))
+RUFF ?= $(or $(shell command -v ruff),$(BUILD)/ruff/bin/ruff)
+FETCHED_RUFF = $(filter $(BUILD)/%,$(RUFF))
+
+lint: $(FETCHED_RUFF)
+	@$(INSTALL_PACKAGES) build test lint
+	@clang-format --dry-run --Werror $(FORMATTED)
+	$(PYTHON) tests/check_includes.py
+	$(RUFF) format --check --quiet tests
+	$(RUFF) check --quiet tests
+	$(PYTHON) -m mypy tests
+	shellcheck $(SCRIPTS)
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync tidy WERROR=
+
+tidy: $(TIDIED)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D) && $(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	$(call say,tidy) clang-tidy --quiet $< -- $(LANGUAGE) -DSIMD_VARIANT=baseline > $@ 2>&1 \
+	    || { cat $@; exit 1; }
+
+format: $(FETCHED_RUFF)
+	@$(INSTALL_PACKAGES) lint
+	@clang-format -i $(FORMATTED)
+	$(RUFF) format --quiet tests
+
+# Debian 12 has no package of ruff.
+$(BUILD)/ruff/bin/ruff:
+	@command -v micromamba > /dev/null || { echo 'Install ruff, or micromamba to fetch it.'; exit 1; }
+	micromamba create --quiet --yes --prefix $(abspath $(BUILD))/ruff --channel conda-forge ruff
+
+-include $(wildcard $(TIDIED:.ok=.d))
