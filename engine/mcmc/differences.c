@@ -1,0 +1,74 @@
+#include "mcmc/differences.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* The cube root of the machine epsilon, which balances truncation against rounding. */
+#define RELATIVE_STEP 6e-6
+#define GRADIENT_TOLERANCE 1e-5
+
+/* Evaluates on both sides of x along axis i, and makes *step half their exact distance. */
+static Eval straddle(Chain *chain, double *x, size_t i, double *step, double lp[2],
+                     double *const gradients[2], Error *error) {
+    double centre = x[i], sides[2] = {centre - *step, centre + *step};
+    *step = (sides[1] - sides[0]) / 2;
+    Eval eval = EVAL_OK;
+    for (int side = 0; side < 2 && eval == EVAL_OK; side++) {
+        x[i] = sides[side];
+        eval = chain_density(chain, x, &lp[side], gradients[side], error);
+    }
+    x[i] = centre;
+    return eval;
+}
+
+/* Relative to a large slope, absolute for a small one, and less what rounding explains. A wrong
+ * gradient is wrong at every step, so the best of a few steps counts. NaN if all are rejected. */
+static bool slope_error(Chain *chain, double *x, size_t i, double *least, Error *error) {
+    static const double factors[] = {1, 1e-2, 1e2, 1e-4};
+    double slope = chain->point.gradient[i], lp[2];
+    *least = NAN;
+    for (size_t k = 0; k < COUNT_OF(factors) && !(*least <= GRADIENT_TOLERANCE); k++) {
+        double step = factors[k] * RELATIVE_STEP * fmax(1, fabs(x[i]));
+        Eval eval = straddle(chain, x, i, &step, lp, (double *[]){NULL, NULL}, error);
+        if (eval == EVAL_FAIL)
+            return false;
+        if (eval == EVAL_REJECT)
+            continue;
+        double gap = fabs((lp[1] - lp[0]) / (2 * step) - slope);
+        double rounding = 4 * DBL_EPSILON * fabs(lp[0]) / step;
+        *least = fmin(*least, gap / (fmax(1, fabs(slope)) + rounding / GRADIENT_TOLERANCE));
+    }
+    return true;
+}
+
+bool differences_check_gradient(Chain *chain, double *scratch, GradientCheck *check, Error *error) {
+    GradientCheck result = {.done = true};
+    memcpy(scratch, chain->point.x, chain->dim * sizeof *scratch);
+    for (size_t i = 0; i < chain->dim; i++) {
+        double gap;
+        if (!slope_error(chain, scratch, i, &gap, error))
+            return false;
+        if (gap > result.max_error) {
+            result.max_error = gap;
+            result.worst = i;
+        }
+    }
+    result.passed = result.max_error <= GRADIENT_TOLERANCE;
+    *check = result;
+    return true;
+}
+
+bool differences_curvature(Chain *chain, const double *x, double *scratch, double *curvature,
+                           Error *error) {
+    double *const gradients[2] = {scratch + chain->dim, scratch + 2 * chain->dim};
+    memcpy(scratch, x, chain->dim * sizeof *scratch);
+    for (size_t i = 0; i < chain->dim; i++) {
+        double step = RELATIVE_STEP * fmax(1, fabs(x[i])), lp[2];
+        Eval eval = straddle(chain, scratch, i, &step, lp, gradients, error);
+        if (eval == EVAL_FAIL)
+            return false;
+        curvature[i] = eval == EVAL_OK ? (gradients[0][i] - gradients[1][i]) / (2 * step) : NAN;
+    }
+    return true;
+}
