@@ -96,25 +96,19 @@ static NOINLINE void resolve_call(Checker *c, Expr *call, const Overloads *overl
     adopt(c, call, &choice);
 }
 
-/* The functions behind operators take more than the operators do. */
+/* A row that works cell by cell takes arrays, but of the infix operators only powers do. */
 static bool operator_allows(const Expr *e) {
-    for (int i = 0; i < e->n_args; i++) {
-        Type type = e->args[i]->type;
-        if (e->spelling[0] == '^' ? !type_is_scalar(type) : e->n_args == 2 && type.array_rank > 0)
-            return false;
-    }
-    return true;
+    return e->n_args == 1 || strcmp(e->text, "pow") == 0 ||
+           (e->args[0]->type.array_rank == 0 && e->args[1]->type.array_rank == 0);
 }
 
 static const char *operator_hint(const Expr *e) {
     Type left = e->args[0]->type, right = e->args[1]->type;
     if (left.array_rank > 0 || right.array_rank > 0)
         return "; arrays have no arithmetic, so use a loop, vectors or to_vector()";
-    if (e->spelling[0] == '^')
-        return "; '.^' works cell by cell";
     if (e->spelling[0] == '*' && type_equals(left, right))
         return "; use '.*' to multiply cell by cell, or dot_product()";
-    if (e->spelling[0] == '/' && (type_equals(left, right) || type_is_scalar(left)))
+    if (e->spelling[0] == '/' && type_equals(left, right))
         return "; './' divides cell by cell";
     if (strcmp(e->spelling, "%") == 0)
         return "; it is for integers, and fmod() for reals";

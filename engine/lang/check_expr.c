@@ -24,6 +24,11 @@ static void check_variable(Checker *c, Expr *e) {
              "the size of a top-level variable can depend only on data, but '%s' is from the '%s' "
              "block",
              e->text, block_name(symbol->block));
+    if (c->destination && c->destination != e && c->destination->text == e->text)
+        FAIL(c->front, e->position,
+             "'%s' cannot be read in its own index on the left of an assignment; compute the index "
+             "first",
+             e->text);
     e->symbol = symbol;
     e->type = symbol->type;
     e->is_data = is_fixed || symbol->is_data;

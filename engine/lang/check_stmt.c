@@ -59,15 +59,19 @@ static bool has_multiple_index(const Expr *e) {
 }
 
 static const Symbol *check_destination(Checker *c, Expr *target) {
-    check_expr(c, target);
     const Expr *e = target;
-    for (; e->kind == EXPR_INDEXED; e = e->args[0])
-        if (e != target && has_multiple_index(e))
+    while (e->kind == EXPR_INDEXED)
+        e = e->args[0];
+    if (e->kind != EXPR_VARIABLE)
+        FAIL(c->front, target->position, "only a variable, or a part of one, can be assigned to");
+    c->destination = e;
+    check_expr(c, target);
+    c->destination = NULL;
+    for (const Expr *part = target; part != e; part = part->args[0])
+        if (part != target && has_multiple_index(part))
             FAIL(c->front, e->position,
                  "on the left of an assignment, only the last brackets can hold a range or an "
                  "array; write 'x[a:b, i]', not 'x[a:b][i]'");
-    if (e->kind != EXPR_VARIABLE)
-        FAIL(c->front, target->position, "only a variable, or a part of one, can be assigned to");
     const Symbol *symbol = e->symbol;
     if (symbol->is_read_only)
         FAIL(c->front, e->position,
@@ -83,6 +87,9 @@ static void check_assignment(Checker *c, Assignment *a) {
     const Symbol *symbol = check_destination(c, a->target);
     check_expr(c, a->value);
     if (a->operation) {
+        if (a->operation->spelling[0] == '.' && type_is_scalar(a->target->type))
+            FAIL(c->front, a->operation->position, "'%s=' is for vectors and matrices; write '%s='",
+                 a->operation->spelling, a->operation->spelling + 1);
         resolve_operator(c, a->operation);
         a->combine = a->operation->callee.builtin;
     }
@@ -124,8 +131,8 @@ static Flow check_if(Checker *c, const Stmt *s) {
     check_condition(c, s->expr);
     Flow taken = check_statement(c, s->body);
     Flow other = s->otherwise ? check_statement(c, s->otherwise) : FLOW_GOES_ON;
-    if (taken == FLOW_MAY_JUMP || other == FLOW_MAY_JUMP)
-        return FLOW_MAY_JUMP;
+    if (taken == FLOW_MAY_BREAK || other == FLOW_MAY_BREAK)
+        return FLOW_MAY_BREAK;
     return taken == other ? taken : FLOW_GOES_ON;
 }
 
@@ -141,7 +148,7 @@ static void check_foreach_range(Checker *c, Stmt *s) {
     s->variable = variable;
 }
 
-/* As Stan does, this takes a loop to run at least once, and `while (1)` to end only by a jump. */
+/* As Stan does, this takes a loop to run at least once, and `while (1)` to end only by `break`. */
 static Flow check_loop(Checker *c, Stmt *s) {
     if (s->kind == STMT_WHILE) {
         check_condition(c, s->expr);
@@ -204,7 +211,7 @@ static Flow check_by_kind(Checker *c, Stmt *s) {
         if (!c->in_loop)
             FAIL(c->front, s->position, "'%s' can be used only in a loop",
                  s->kind == STMT_BREAK ? "break" : "continue");
-        return FLOW_MAY_JUMP;
+        return s->kind == STMT_BREAK ? FLOW_MAY_BREAK : FLOW_GOES_ON;
     case STMT_RETURN:
         check_return(c, s);
         return FLOW_LEAVES;

@@ -27,8 +27,9 @@ typedef struct {
     Suffix suffix;                /* of that function */
     bool in_loop;
     bool in_global_size;
-    LIST(Name *) scope;     /* the variables in scope, oldest first */
-    LIST(Operand) operands; /* of the call that is being resolved */
+    const Expr *destination; /* the variable on the left of `=`, while its indexes are checked */
+    LIST(Name *) scope;      /* the variables in scope, oldest first */
+    LIST(Operand) operands;  /* of the call that is being resolved */
 } Checker;
 
 static inline const char *type_text(const Checker *c, Type type) {
@@ -56,8 +57,8 @@ void check_placement(Checker *, Position, Suffix, const char *name);
 /* How a statement can end. */
 typedef enum {
     FLOW_GOES_ON,
-    FLOW_MAY_JUMP, /* by break or continue */
-    FLOW_LEAVES,   /* always, by return, reject or fatal_error */
+    FLOW_MAY_BREAK,
+    FLOW_LEAVES, /* always, by return, reject or fatal_error */
 } Flow;
 
 Flow check_statement(Checker *, Stmt *);

@@ -17,7 +17,6 @@ static const struct {
     {"binomial_coefficient_log", "'lchoose'"},
     {"cov_exp_quad", "'gp_exp_quad_cov'"},
     {"fabs", "'abs'"},
-    {"integrate_ode", "'ode_rk45'"},
 };
 
 static const char *const DISTRIBUTION_SUFFIXES[] = {"_lpdf",  "_lpmf", "_lcdf",
