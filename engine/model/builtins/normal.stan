@@ -1,0 +1,10 @@
+data {
+  real mean;
+  real<lower=0> sd;
+}
+parameters {
+  real x;
+}
+model {
+  x ~ normal(mean, sd);
+}

@@ -1,0 +1,30 @@
+data {
+  int<lower=1> N;
+  int<lower=0> K;
+  matrix[N, K] X;
+  array[N] int<lower=0> y;
+}
+transformed data {
+  real y_level = log(mean(to_vector(y)) + 0.5 / N);
+  vector[K] x_mean;
+  vector[K] x_scale;
+  for (k in 1:K) {
+    x_mean[k] = mean(X[:, k]);
+    x_scale[k] = spread(X[:, k]);
+  }
+  matrix[N, K] centred = X - rep_matrix(x_mean', N);
+  vector[K] beta_scale = inv(x_scale);
+}
+parameters {
+  real<offset=y_level> level;
+  // A small multiplier keeps the rates at a random start within reason.
+  vector<multiplier=0.1 * beta_scale>[K] beta;
+}
+model {
+  level ~ normal(y_level, 2.5);
+  beta ~ normal(0, 2.5 * beta_scale);
+  y ~ poisson_log(level + centred * beta);
+}
+generated quantities {
+  real intercept = level - dot_product(x_mean, beta);
+}
