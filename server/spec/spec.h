@@ -3,9 +3,7 @@
 #pragma once
 
 #include "mcmc/chain.h"
-#include "model/model.h"
-#include "spec/document.h"
-#include "store/store.h"
+#include "spec/input.h"
 
 /* Immutable, and independent of the text that it came from. */
 typedef struct {
@@ -30,18 +28,6 @@ typedef struct {
     Arena arena;
 } JobSpec;
 
-typedef struct {
-    DocumentLimits document;
-    ModelLimits model;
-    int64_t chains;
-} SpecLimits;
-
-/* A request's texts. `job` is JSON; the others, from a multipart body, stand in for its keys of the
- * same names. Any may have NULL `data`. */
-typedef struct {
-    Bytes job, model, data;
-} SpecRequest;
-
 /* Makes every check that runs no Stan statement. The store is for models given by id. */
 JobSpec *spec_read(const SpecRequest *, const SpecLimits *, Store *, Error *);
 void spec_free(JobSpec *);
@@ -53,6 +39,10 @@ JobSpec *spec_restore(const char *json, const char *source, Bytes data, Error *)
 
 /* Whether the draws of a variable are kept. */
 bool spec_saves(const JobSpec *, const char *variable);
+
+#define SPEC_MAX_SEED 4294967295.0
+/* For a request that gives none. */
+int64_t spec_random_seed(void);
 
 enum { SPEC_FIELD_SIZE = 32 };
 /* The initial values of a chain, counted from 0, or NULL; and their field, for model_bind_init. */

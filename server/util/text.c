@@ -1,5 +1,6 @@
 #include "util/text.h"
 
+#include "util/memory.h"
 #include "util/number.h"
 
 #include <stdio.h>
@@ -108,7 +109,7 @@ void text_add_escaped(Text *text, const char *string) {
 }
 
 bool text_check(const Text *text, Error *error) {
-    return !text->failed || error_set(error, ERROR_UNAVAILABLE, "the daemon is out of memory");
+    return !text->failed || out_of_memory(error);
 }
 
 void text_clear(Text *text) {

@@ -1,0 +1,26 @@
+/* Stan's JSON data format, to and from DataSet. Results live in the arena, which needs no trap, and
+ * borrow nothing from the document. */
+#pragma once
+
+#include "base/codec.h"
+#include "model/data.h"
+#include "spec/document.h"
+#include "util/text.h"
+
+/* What is no rectangular array of numbers sets the item's `problem`; only want of memory fails.
+ * The item is left without a name. */
+bool data_read_item(Arena *, const cJSON *, DataItem *, Error *);
+/* The same, but a problem is an error, of kind ERROR_INVALID. */
+bool data_read_numbers(Arena *, const cJSON *, const char *field, DataItem *, Error *);
+/* Fails with the item's problem, if it has one. `field` is the item's own. */
+bool data_check_item(const DataItem *, const char *field, ErrorKind, Error *);
+
+/* Reads an object's members: all if `wanted` is NULL, or else those that it names. */
+bool data_read_set(Arena *, const cJSON *object, const char *const *wanted, size_t n_wanted,
+                   DataSet *, Error *);
+
+/* These take no item with a problem. */
+void data_write_item(Text *, const char *key, const DataItem *);
+void data_write_set(Text *, const char *key, const DataSet *);
+bool data_save(const DataSet *, Codec *saved, Error *);
+bool data_load(Arena *, const void *bytes, size_t size, DataSet *, Error *);

@@ -1,0 +1,175 @@
+#include "spec/input.h"
+
+#include "lang/lang.h"
+#include "model/builtin.h"
+#include "spec/data.h"
+#include "spec/fields.h"
+#include "util/memory.h"
+
+#include <string.h>
+
+static const char model_forms[] = "{\"stan\": SOURCE}, {\"name\": BUILT_IN} or {\"id\": STORED}";
+
+const cJSON *input_read_root(Arena *arena, const SpecRequest *request, const SpecLimits *limits,
+                             Error *error) {
+    Bytes job = request->job.data ? request->job : (Bytes){"{}", 2};
+    const cJSON *root = document_read(arena, job.data, job.size, "", limits->document, error);
+    return root && field_object(root, "", error) ? root : NULL;
+}
+
+static bool check_encoding(Bytes source, Error *error) {
+    const char *at = source.data, *end = at + source.size;
+    for (Position position = {1, 1}; at < end;) {
+        size_t length = utf8_character(at, end);
+        if (length == 0 || *at == '\0') {
+            error_set(error, ERROR_PROGRAM, "line %d of the program has %s; save it as UTF-8",
+                      position.line, *at ? "a byte that is not UTF-8" : "a NUL byte");
+            error->position = position;
+            return false;
+        }
+        position = *at == '\n' ? (Position){position.line + 1, 1}
+                               : (Position){position.line, position.column + 1};
+        at += length;
+    }
+    return true;
+}
+
+const StanProgram *input_parse(Arena *arena, Bytes source, const char *field, size_t memory,
+                               Error *error) {
+    const StanProgram *program = NULL;
+    Text text = {0};
+    text_add_bytes(&text, source.data, source.size);
+    if (check_encoding(source, error) && text_check(&text, error)) {
+        Budget budget = {.limit = memory}, *callers_budget = arena->budget;
+        arena->budget = &budget;
+        program = stan_parse(arena, text.bytes, error);
+        arena->budget = callers_budget;
+        if (!program)
+            stan_show_position(text.bytes, error);
+    }
+    if (!program)
+        error_at_field(error, "%s", field);
+    text_free(&text);
+    return program;
+}
+
+const char **input_declared_names(Arena *arena, const StanProgram *program, BlockKind first,
+                                  BlockKind last, size_t *count) {
+    const char **names = ARENA_NEW(arena, const char *, (size_t)program->n_slots);
+    *count = 0;
+    for (BlockKind block = first; names && block <= last; block++) {
+        for (int i = 0; block != BLOCK_MODEL && i < program->blocks[block].count; i++) {
+            const Stmt *statement = program->blocks[block].items[i];
+            if (statement->kind == STMT_DECLARE)
+                names[(*count)++] = statement->declaration.symbol->name;
+        }
+    }
+    return names;
+}
+
+static bool check_given_once(const cJSON *root, const char *key, Bytes part, Error *error) {
+    if (!part.data || !field_member(root, key))
+        return true;
+    error_set(error, ERROR_INVALID, "%s is given both as a part and as a key of the job", key);
+    return error_at_field(error, "%s", key);
+}
+
+typedef struct {
+    Bytes source;
+    const char *field;
+    const Builtin *builtin;
+} ModelChoice;
+
+static bool look_up_model(Arena *arena, const cJSON *model, Store *store, ModelInput *input,
+                          ModelChoice *choice, Error *error) {
+    static const char *const keys[] = {"stan", "name", "id"};
+    if (model && !cJSON_IsObject(model))
+        return field_mismatch(model, "model", model_forms, error);
+    if (model && !field_check_keys(model, "model", keys, COUNT_OF(keys), error))
+        return false;
+    size_t n_given = 0;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (field_member(model, keys[i])) {
+            input->key = keys[i];
+            n_given++;
+        }
+    }
+    if (n_given != 1) {
+        error_set(error, ERROR_INVALID, "model is required, as exactly one of %s", model_forms);
+        return error_at_field(error, "model");
+    }
+    const cJSON *node = field_member(model, input->key);
+    choice->field = arena_printf(arena, "model.%s", input->key);
+    if (!choice->field)
+        return out_of_memory(error);
+    const char *source = input->value = field_text(node);
+    if (!source)
+        return field_mismatch(node, choice->field, "a string", error);
+    if (strcmp(input->key, "name") == 0) {
+        choice->builtin = builtin_find(input->value, error);
+        if (!choice->builtin)
+            return false;
+        source = choice->builtin->source;
+    } else if (strcmp(input->key, "id") == 0) {
+        StoredModel stored;
+        if (!store_get_model(store, input->value, arena, &stored, error)) {
+            error->kind = error->kind == ERROR_NOT_FOUND ? ERROR_INVALID : error->kind;
+            return error_at_field(error, "model.id");
+        }
+        source = stored.source;
+    }
+    choice->source = (Bytes){source, strlen(source)};
+    return true;
+}
+
+static bool read_data(Arena *arena, Arena *scratch, const cJSON *object, const Builtin *builtin,
+                      ModelInput *input, Error *error) {
+    if (object && !field_object(object, "data", error))
+        return false;
+    if (builtin) {
+        DataSet given;
+        return data_read_set(arena, object, NULL, 0, &given, error) &&
+               builtin_check_names(builtin, &given, error) &&
+               builtin_complete_data(builtin, &given, arena, &input->data, error);
+    }
+    size_t count;
+    const char **names =
+        input_declared_names(scratch, input->program, BLOCK_DATA, BLOCK_DATA, &count);
+    return names ? data_read_set(arena, object, names, count, &input->data, error)
+                 : out_of_memory(error);
+}
+
+static bool read_with(Arena *arena, Arena *scratch, const cJSON *root, const SpecRequest *request,
+                      const SpecLimits *limits, Store *store, ModelInput *input, Error *error) {
+    *input = (ModelInput){.key = "stan"};
+    ModelChoice choice = {.source = request->model, .field = "model"};
+    if (!check_given_once(root, "model", request->model, error) ||
+        !check_given_once(root, "data", request->data, error))
+        return false;
+    if (!request->model.data &&
+        !look_up_model(scratch, field_member(root, "model"), store, input, &choice, error))
+        return false;
+    input->program = input_parse(arena, choice.source, choice.field, limits->model.memory, error);
+    if (!input->program)
+        return false;
+    input->value = strcmp(input->key, "stan") == 0 ? input->program->source
+                                                   : arena_printf(arena, "%s", input->value);
+    if (!input->value)
+        return out_of_memory(error);
+    const cJSON *data = field_member(root, "data");
+    if (request->data.data) {
+        data = document_read(scratch, request->data.data, request->data.size, "data",
+                             limits->document, error);
+        if (!data)
+            return false;
+    }
+    return read_data(arena, scratch, data, choice.builtin, input, error);
+}
+
+bool input_read(Arena *arena, const cJSON *root, const SpecRequest *request,
+                const SpecLimits *limits, Store *store, ModelInput *input, Error *error) {
+    Arena scratch = {0};
+    bool ok = read_with(arena, &scratch, root, request, limits, store, input, error);
+    arena_free(&scratch);
+    return ok && model_check_data(input->program, &input->data, &limits->model, error);
+}
