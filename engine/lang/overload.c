@@ -16,7 +16,8 @@ Overloads *overloads_of(Front *front, const char *text) {
         Signatures signatures = signatures_parse(front->scratch, &functions.rows[i]);
         for (size_t k = 0; k < signatures.count; k++)
             LIST_PUSH(front->scratch, overloads->all,
-                      (Overload){&signatures.items[k], {.builtin = &functions.rows[i]}});
+                      (Overload){.signature = &signatures.items[k],
+                                 .callee.builtin = &functions.rows[i]});
     }
     overloads->n_builtin = overloads->all.count;
     return overloads;
@@ -40,7 +41,7 @@ static void redeclare(Front *front, Overload *earlier, const Overload *later) {
              "'%s' has these arguments and another return type on line %d; overloads must differ "
              "in their arguments",
              new->name, old->position.line);
-    if (!old->body == !new->body)
+    if (!old->body == !new->body || earlier->was_declared)
         FAIL(front, new->position, "'%s' is already %s with these arguments, on line %d", new->name,
              old->body ? "defined" : "declared", old->position.line);
     for (int i = 0; i < new->n_parameters; i++)
@@ -50,11 +51,13 @@ static void redeclare(Front *front, Overload *earlier, const Overload *later) {
                  old->position.line);
     if (new->body)
         *earlier = *later;
+    earlier->was_declared = true;
 }
 
 void overloads_declare(Front *front, const UserFunction *function) {
     Overloads *overloads = overloads_of(front, function->name);
-    Overload overload = {signature_of(front->scratch, function), {.user = function}};
+    Overload overload = {.signature = signature_of(front->scratch, function),
+                         .callee.user = function};
     Operand *operands = ARENA_NEW(front->scratch, Operand, (size_t)function->n_parameters);
     for (int i = 0; i < function->n_parameters; i++)
         operands[i] = (Operand){function->parameters[i].type, true};

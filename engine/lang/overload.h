@@ -7,6 +7,7 @@
 typedef struct {
     const Signature *signature;
     Callee callee;
+    bool was_declared; /* a definition that has a forward declaration */
 } Overload;
 
 struct Overloads {
