@@ -16,6 +16,9 @@ typedef struct {
 typedef struct {
     double acceptance; /* in [0, 1] */
     bool divergent, hit_max_depth;
+    /* For the pooled warm-up: the mean of 2 / (1 + exp|dH|). In equilibrium it has the same
+     * expectation as `acceptance`, and less noise. */
+    double balanced_acceptance;
     double energy;                           /* Hamiltonian kernels only */
     double columns[SAMPLER_MAX_COLUMNS - 1]; /* those after lp__ */
 } Transition;
@@ -50,6 +53,11 @@ typedef struct {
     /* Optional. Adds what only the kernel knows. */
     void (*describe)(Chain *, ChainFacts *);
 } KernelType;
+
+/* Room for any method's settings struct. */
+enum { SAMPLER_SETTINGS_BYTES = 512 };
+
+const KernelType *sampler_kernel(const SamplerSettings *);
 
 typedef struct {
     int64_t iterations, divergences, max_depth_hits;

@@ -1,0 +1,125 @@
+/* The vector loops of hamiltonian.h. Vectors are padded with zeros, so no loop has a remainder. */
+#include "mcmc/hamiltonian.h"
+
+typedef double Lanes __attribute__((vector_size(METRIC_LANES * sizeof(double)), aligned(8), may_alias));
+
+#define AT(vector, i) (*(Lanes *)((vector) + (i)))
+#define TOTAL(lanes) (((lanes)[0] + (lanes)[2]) + ((lanes)[1] + (lanes)[3]))
+#define FOR_LANES(i, padded) for (size_t i = 0; i < (padded); i += METRIC_LANES)
+
+enum { BLOCK = 4 * METRIC_LANES };
+
+/* out = base + rows' weights, where base may be NULL. Four sums at a time hide the latency of each. */
+static inline void add_rows(const Metric *metric, size_t count, const double *weights,
+                            const double *base, double *out) {
+    size_t padded = metric->padded, i = 0;
+    for (; i + BLOCK <= padded; i += BLOCK) {
+        Lanes sums[4] = {0};
+        const double *row = metric->rows + i;
+        for (size_t k = 0; k < count; k++, row += padded)
+#pragma GCC unroll 4
+            for (size_t j = 0; j < 4; j++)
+                sums[j] += weights[k] * AT(row, j * METRIC_LANES);
+#pragma GCC unroll 4
+        for (size_t j = 0; j < 4; j++) {
+            if (base)
+                sums[j] += AT(base, i + j * METRIC_LANES);
+            AT(out, i + j * METRIC_LANES) = sums[j];
+        }
+    }
+    for (; i < padded; i += METRIC_LANES) {
+        Lanes sum = {0};
+        for (size_t k = 0; k < count; k++)
+            sum += weights[k] * AT(metric->rows, k * padded + i);
+        if (base)
+            sum += AT(base, i);
+        AT(out, i) = sum;
+    }
+}
+
+static inline double dot(size_t padded, const double *a, const double *b) {
+    Lanes sums[4] = {0};
+    size_t i = 0;
+    for (; i + BLOCK <= padded; i += BLOCK)
+#pragma GCC unroll 4
+        for (size_t j = 0; j < 4; j++)
+            sums[j] += AT(a, i + j * METRIC_LANES) * AT(b, i + j * METRIC_LANES);
+    Lanes sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; i < padded; i += METRIC_LANES)
+        sum += AT(a, i) * AT(b, i);
+    return TOTAL(sum);
+}
+
+/* out = B in, for a metric of some rank. */
+static void apply_shape(const Metric *metric, const double *in, double *out) {
+    if (metric->kind == METRIC_DENSE) {
+        add_rows(metric, metric->dim, in, NULL, out);
+        return;
+    }
+    double *weights = metric->work + metric->padded;
+    for (size_t k = 0; k < metric->rank; k++)
+        weights[k] = metric->stretch[k] * dot(metric->padded, metric->rows + k * metric->padded, in);
+    add_rows(metric, metric->rank, weights, in, out);
+}
+
+static inline void whiten(const Metric *metric, Particle *particle) {
+    const double *scale = metric->scale, *gradient = particle->gradient;
+    double *scaled = metric->rank ? metric->work : particle->force;
+    size_t padded = metric->padded;
+    FOR_LANES(i, padded) {
+        AT(scaled, i) = AT(scale, i) * AT(gradient, i);
+    }
+    if (metric->rank)
+        apply_shape(metric, scaled, particle->force);
+}
+
+static void depart(const Metric *metric, Stride stride, const Particle *from, Particle *to) {
+    const double *scale = metric->scale, *force = from->force, *before = from->momentum;
+    const double *origin = from->x, *velocity = to->momentum;
+    double *momentum = to->momentum, *x = to->x;
+    size_t padded = metric->padded;
+    FOR_LANES(i, padded) {
+        AT(momentum, i) = AT(before, i) + stride.kick * AT(force, i);
+    }
+    if (metric->rank) {
+        apply_shape(metric, momentum, metric->work);
+        velocity = metric->work;
+    }
+    FOR_LANES(i, padded) {
+        AT(x, i) = AT(origin, i) + stride.drift * AT(scale, i) * AT(velocity, i);
+    }
+}
+
+static double arrive(const Metric *metric, Stride stride, Particle *particle) {
+    const double *force = particle->force;
+    double *momentum = particle->momentum;
+    size_t padded = metric->padded;
+    whiten(metric, particle);
+    FOR_LANES(i, padded) {
+        AT(momentum, i) += stride.kick * AT(force, i);
+    }
+    return 0.5 * dot(padded, momentum, momentum);
+}
+
+static bool join(size_t padded, const Momenta *early, const Momenta *late, double *sum) {
+    const Momenta a = *early, b = *late;
+    Lanes dots[6] = {0};
+    FOR_LANES(i, padded) {
+        Lanes whole = AT(a.sum, i) + AT(b.sum, i);
+        Lanes front = AT(a.sum, i) + AT(b.first, i), back = AT(a.last, i) + AT(b.sum, i);
+        dots[0] += whole * AT(a.first, i);
+        dots[1] += whole * AT(b.last, i);
+        dots[2] += front * AT(a.first, i);
+        dots[3] += front * AT(b.first, i);
+        dots[4] += back * AT(a.last, i);
+        dots[5] += back * AT(b.last, i);
+        AT(sum, i) = whole;
+    }
+    bool onward = true;
+#pragma GCC unroll 6
+    for (size_t j = 0; j < 6; j++)
+        onward &= TOTAL(dots[j]) > 0;
+    return !onward;
+}
+
+const Dynamics SIMD_NAME(dynamics) = {whiten, depart, arrive, join};

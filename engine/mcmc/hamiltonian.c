@@ -1,0 +1,47 @@
+#include "mcmc/hamiltonian.h"
+
+#include <math.h>
+#include <string.h>
+
+Stride stride_matched(double step_size) {
+    /* With angle t: kick = tan(t / 2) and drift = sin(t). */
+    double cosine = sqrt(1 - 0.25 * step_size * step_size);
+    return (Stride){0.5 * step_size / cosine, step_size * cosine};
+}
+
+Particle particle_new(const Metric *metric, Arena *arena) {
+    size_t n = metric->padded;
+    double *block = ARENA_NEW(arena, double, 4 * n);
+    return (Particle){
+        .x = block, .gradient = block + n, .force = block + 2 * n, .momentum = block + 3 * n};
+}
+
+void particle_launch(Particle *particle, Chain *chain, const Metric *metric) {
+    memcpy(particle->x, chain->point.x, chain->dim * sizeof(double));
+    memcpy(particle->gradient, chain->point.gradient, chain->dim * sizeof(double));
+    double squares = 0;
+    for (size_t i = 0; i < chain->dim; i++) {
+        double p = particle->momentum[i] = rng_normal(&chain->rng);
+        squares += p * p;
+    }
+    SIMD_CHOOSE(dynamics)->whiten(metric, particle);
+    particle->lp = chain->point.lp;
+    particle->energy = 0.5 * squares - particle->lp;
+}
+
+void particle_accept(const Particle *particle, Chain *chain) {
+    memcpy(chain->point.x, particle->x, chain->dim * sizeof(double));
+    memcpy(chain->point.gradient, particle->gradient, chain->dim * sizeof(double));
+    chain->point.lp = particle->lp;
+}
+
+bool leapfrog(Chain *chain, const Metric *metric, Stride stride, const Particle *from, Particle *to,
+              Error *error) {
+    const Dynamics *loops = SIMD_CHOOSE(dynamics);
+    loops->depart(metric, stride, from, to);
+    Eval eval = chain_density(chain, to->x, &to->lp, to->gradient, error);
+    to->energy = eval == EVAL_OK ? loops->arrive(metric, stride, to) - to->lp : INFINITY;
+    if (isnan(to->energy))
+        to->energy = INFINITY;
+    return eval != EVAL_FAIL;
+}

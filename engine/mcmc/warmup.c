@@ -1,0 +1,158 @@
+#include "mcmc/warmup.h"
+
+#include "mcmc/fisher.h"
+
+#include <math.h>
+
+#define INITIAL_STEP 0.1
+/* About a fifth of a standard normal's period. */
+#define MAX_MATCHED_STEP 1.2
+#define MAX_PLAIN_STEP 1e100
+/* Of dual averaging, after a search. */
+#define WINDOW_GAIN 5
+
+#define ALONE_LENGTH 20
+#define ALONE_WINDOW 5
+#define ALONE_DEPTH 4
+enum {
+    MAX_DENSE_DIM = 2000,
+    MAX_AUTO_DENSE_DIM = 256,
+    MAX_LOW_RANK = 64,
+    MIN_KEPT_DRAWS = 16,
+    KEPT_VALUES = 1 << 17,
+};
+
+static size_t max_rank(MetricKind kind, size_t dim) {
+    if (kind == METRIC_UNIT || kind == METRIC_DIAGONAL)
+        return 0;
+    return kind == METRIC_DENSE || dim <= MAX_AUTO_DENSE_DIM ? dim : MAX_LOW_RANK;
+}
+
+/* Enough for a dense metric where there may be one, and otherwise bounded in memory. */
+static size_t draws_to_keep(const Chain *chain, MetricKind kind) {
+    if (max_rank(kind, chain->dim) == 0)
+        return 0;
+    size_t wanted = 100 + (8 * chain->dim + 400) / chain->settings->chains;
+    if (kind == METRIC_DENSE)
+        return MIN(wanted, 1000);
+    return MIN(wanted, MAX(KEPT_VALUES / chain->dim, MIN_KEPT_DRAWS));
+}
+
+bool warmup_create(Chain *chain, WarmupSettings settings, Error *error) {
+    if (settings.metric == METRIC_DENSE && chain->dim > MAX_DENSE_DIM) {
+        error_set(error, ERROR_LIMIT,
+                  "a dense metric takes at most %d parameters, but the model has %zu; use "
+                  "\"low_rank\" or \"auto\"",
+                  MAX_DENSE_DIM, chain->dim);
+        return error_at_field(error, "sampler.metric");
+    }
+    Warmup *warmup = chain->kernel;
+    /* With no warm-up there is no fitted metric for the stride to match. */
+    settings.matched_stride = settings.matched_stride && chain->warmup > 0;
+    *warmup = (Warmup){.settings = settings, .target_accept = settings.target_accept};
+    warmup->metric = metric_new(chain->arena, chain->dim, max_rank(settings.metric, chain->dim));
+    warmup->windows = windows_new(chain->arena, chain->dim, draws_to_keep(chain, settings.metric));
+    for (size_t i = 0; i < COUNT_OF(warmup->scratch); i++)
+        warmup->scratch[i] = particle_new(&warmup->metric, chain->arena);
+    warmup->window_end = MIN(ALONE_LENGTH, chain->warmup);
+    return true;
+}
+
+static double max_step(const Warmup *warmup) {
+    return warmup->settings.matched_stride ? MAX_MATCHED_STEP : MAX_PLAIN_STEP;
+}
+
+Stride warmup_stride(const Chain *chain, double step_size) {
+    const Warmup *warmup = chain->kernel;
+    return warmup->settings.matched_stride ? stride_matched(step_size) : stride_plain(step_size);
+}
+
+int warmup_depth_limit(const Chain *chain, int max_depth) {
+    const Warmup *warmup = chain->kernel;
+    if (warmup->stage >= STAGE_STEP)
+        return max_depth;
+    return (int)MIN(max_depth, ALONE_DEPTH + chain->meetings * 1);
+}
+
+void warmup_restart_step(Chain *chain, double gain) {
+    Warmup *warmup = chain->kernel;
+    warmup->averaging = dual_averaging_new(chain->step_size, gain, max_step(warmup));
+}
+
+/* One point gives variance = 1 / |gradient|, between the guesses 1 and 1 / gradient^2. */
+static void guess_scale(Metric *metric, const double *gradient) {
+    metric->kind = METRIC_DIAGONAL;
+    for (size_t i = 0; i < metric->dim; i++)
+        metric->scale[i] = 1 / sqrt(MAX(fabs(gradient[i]), 1));
+}
+
+bool warmup_setup(Chain *chain, Error *error) {
+    Warmup *warmup = chain->kernel;
+    bool fresh = warmup->stage == STAGE_FRESH;
+    if (fresh && chain->warmup > 0 && warmup->settings.metric != METRIC_UNIT)
+        guess_scale(&warmup->metric, chain->point.gradient);
+    if (warmup->settings.tunes_step) {
+        StepSearch search = {&warmup->metric,
+                             warmup->settings.matched_stride ? stride_matched : stride_plain,
+                             max_step(warmup), warmup->scratch};
+        double step_size = isnan(chain->step_size) ? INITIAL_STEP : chain->step_size;
+        if (!step_size_search(chain, &search, &step_size, error))
+            return false;
+        chain->step_size = step_size;
+        warmup_restart_step(chain, fresh ? 10 : WINDOW_GAIN);
+    }
+    if (fresh)
+        warmup->stage = chain->warmup > 0 ? STAGE_ALONE : STAGE_DONE;
+    return true;
+}
+
+static void refit_alone(Warmup *warmup, int64_t iteration) {
+    const Windows *windows = &warmup->windows;
+    if (warmup->settings.metric != METRIC_UNIT && windows->previous.count + windows->current.count >= 3)
+        fisher_fit_scale(&warmup->metric, &windows, 1);
+    if (iteration % ALONE_WINDOW == 0 && iteration < warmup->window_end && windows->current.count >= 2)
+        windows_turn(&warmup->windows);
+}
+
+void warmup_adapt(Chain *chain, const Transition *transition) {
+    Warmup *warmup = chain->kernel;
+    int64_t iteration = chain->totals[PHASE_WARMUP].iterations;
+    if (chain->point.lp != warmup->last_lp)
+        windows_add(&warmup->windows, &chain->point);
+    warmup->last_lp = chain->point.lp;
+    /* The first steps of a window may be far too long. */
+    if (iteration - warmup->window_start > 5)
+        warmup->divergences += transition->divergent;
+    if (warmup->stage == STAGE_ALONE)
+        refit_alone(warmup, iteration);
+    if (warmup->settings.tunes_step)
+        chain->step_size = dual_averaging_update(
+            &warmup->averaging, warmup->target_accept,
+            warmup->stage == STAGE_STEP ? transition->balanced_acceptance : transition->acceptance);
+    chain->parked = iteration >= warmup->window_end;
+}
+
+void warmup_visit(Chain *chain, Codec *codec) {
+    Warmup *warmup = chain->kernel;
+    metric_visit(&warmup->metric, codec);
+    CODEC_ENUM(codec, &warmup->stage, STAGE_COUNT);
+    codec_bool(codec, &warmup->tuned_apart);
+    codec_double(codec, &warmup->target_accept);
+    if (warmup->stage == STAGE_DONE)
+        return;
+    codec_i64(codec, &warmup->window_start);
+    codec_i64(codec, &warmup->window_end);
+    dual_averaging_visit(&warmup->averaging, codec);
+    windows_visit(&warmup->windows, codec);
+    codec_double(codec, &warmup->last_lp);
+    codec_i64(codec, &warmup->gradients_before);
+    codec_i64(codec, &warmup->divergences);
+}
+
+void warmup_describe(Chain *chain, ChainFacts *facts) {
+    Warmup *warmup = chain->kernel;
+    facts->metric = metric_name(&warmup->metric);
+    facts->metric_rank = warmup->metric.rank;
+    facts->inverse_mass = metric_variances(&warmup->metric);
+    facts->tuned_apart = warmup->tuned_apart;
+}

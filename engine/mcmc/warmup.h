@@ -1,0 +1,59 @@
+/* The pooled warm-up of a Hamiltonian sampler: it tunes a metric and a step size.
+ *
+ * Make a Warmup the first member of chain->kernel, call warmup_create, and use the functions below
+ * as the KernelType's hooks, or from them. Transitions use `metric` and chain->step_size, and
+ * report `balanced_acceptance`. warmup.c is one chain's part, and meeting.c what chains share. */
+#pragma once
+
+#include "mcmc/step_size.h"
+#include "mcmc/window.h"
+
+/* For KernelType.default_warmup; each meeting revises it. */
+enum { WARMUP_USUAL_LENGTH = 150 };
+
+typedef struct {
+    MetricKind metric;
+    double target_accept;
+    bool tunes_step;     /* if not, chain->step_size is left to the kernel */
+    bool matched_stride; /* stride_matched, in place of stride_plain */
+} WarmupSettings;
+
+typedef enum {
+    STAGE_FRESH,   /* has no metric yet */
+    STAGE_ALONE,   /* heads for the typical set, refitting a diagonal metric at every draw */
+    STAGE_WINDOWS, /* has its metric refitted at each meeting */
+    STAGE_STEP,    /* tunes only the step size */
+    STAGE_DONE,
+    STAGE_COUNT
+} WarmupStage;
+
+typedef struct {
+    WarmupSettings settings;
+    Particle scratch[2];
+
+    Metric metric;
+    WarmupStage stage;
+    int64_t window_start, window_end; /* in iterations of warm-up */
+    double target_accept;             /* as raised by divergences */
+    DualAveraging averaging;
+    Windows windows;
+    double last_lp;
+    int64_t gradients_before; /* this window */
+    int64_t divergences;      /* in this window */
+    bool tuned_apart;
+} Warmup;
+
+/* A step size that the kernel has already set is where the first search starts. */
+bool warmup_create(Chain *, WarmupSettings, Error *);
+bool warmup_setup(Chain *, Error *);
+void warmup_adapt(Chain *, const Transition *);
+void warmup_meet(Chain *const *, size_t count, Arena *scratch);
+void warmup_visit(Chain *, Codec *);
+void warmup_describe(Chain *, ChainFacts *);
+
+Stride warmup_stride(const Chain *, double step_size);
+/* Long trajectories are wasted while the metric is poor, so early ones double fewer times. */
+int warmup_depth_limit(const Chain *, int max_depth);
+
+/* For meeting.c: restarts step size adaptation from chain->step_size. */
+void warmup_restart_step(Chain *, double gain);

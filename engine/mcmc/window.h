@@ -1,0 +1,33 @@
+/* What a chain remembers of its last two windows of warm-up. */
+#pragma once
+
+#include "mcmc/kernel.h"
+
+/* Means, and sums of squared deviations from them. */
+typedef struct {
+    double count;
+    double *mean, *squares;
+} Moments;
+
+/* Where each quantity stands in a Moments: x, then its gradient, then the log density. */
+#define MOMENTS_SIZE(dim) (2 * (dim) + 1)
+
+typedef struct {
+    size_t dim;
+    Moments previous, current;
+    /* The newest `kept` draws of both windows, in a ring: rows of x and its gradient. */
+    double *draws;
+    size_t capacity, kept, next;
+} Windows;
+
+/* `capacity` is 0 if only moments are needed. */
+Windows windows_new(Arena *, size_t dim, size_t capacity);
+void windows_add(Windows *, const Point *);
+/* Forgets the previous window, and starts a new one. */
+void windows_turn(Windows *);
+/* The mean of quantity `i` over both windows, and its squared deviations from that. */
+double windows_mean(const Windows *, size_t i);
+double windows_squares(const Windows *, size_t i);
+/* A kept draw, counted back from the newest. */
+double *windows_draw(const Windows *, size_t age);
+void windows_visit(Windows *, Codec *);
