@@ -14,3 +14,10 @@ Functions library_all(Arena *);
 
 /* If the name belongs to a part of Stan that is left out, that part's name; otherwise NULL. */
 const char *library_left_out(const char *name);
+
+typedef struct {
+    const char *part;
+    const char *names; /* separated by spaces; a final * stands for any ending */
+} LeftOut;
+
+const LeftOut *library_left_out_parts(size_t *count);

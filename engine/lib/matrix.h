@@ -25,8 +25,13 @@ Matrix matrix_of(const Value *);
 /* The reverse, sharing the cells; the base may also be BASE_REAL, for 1 by 1. */
 Value matrix_value(Arena *, BaseType, Matrix);
 
+/* Runs a block on the cells of `a` and then of `b`, filling `out`. It sets n_in and n_out. */
+void matrix_block(Graph *, Arena *, Block, Matrix a, Matrix b, Matrix out);
+
 Matrix matrix_transpose(Graph *, Arena *, Matrix);
 Matrix matrix_multiply(Graph *, Arena *, Matrix a, Matrix b);
+/* Copies the lower triangle over the upper one, in place. */
+void matrix_mirror(Matrix);
 /* A A', exactly symmetric. */
 Matrix matrix_tcrossprod(Graph *, Arena *, Matrix a);
 
@@ -43,6 +48,7 @@ Matrix matrix_solve(Graph *, Arena *, Matrix a, Matrix b);
 
 /* The sum of the logs of the diagonal: half of log det (L L'). */
 Real matrix_log_diagonal(Graph *, Arena *, Matrix l);
+Real matrix_determinant(Graph *, Arena *, Matrix);
 /* log |det A| */
 Real matrix_log_determinant(Graph *, Arena *, Matrix);
 

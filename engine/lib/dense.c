@@ -1,0 +1,157 @@
+#include "lib/dense.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+
+/* Up to these, in multiplications and in rows, plain loops win. */
+enum { TINY_WORK = 256, TINY_FACTOR = 16 };
+
+static inline void add_multiple(size_t count, double factor, const double *x, double *y) {
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        y[i] += factor * x[i];
+}
+
+static inline double dot(size_t count, const double *x, const double *y) {
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += x[i] * y[i];
+    return total;
+}
+
+void dense_multiply_add(DenseForm form, int m, int n, int k, double alpha, const double *a,
+                        const double *b, double *c) {
+    bool flip_a = form == DENSE_TRANSPOSE_A, flip_b = form == DENSE_TRANSPOSE_B;
+    if ((double)m * n * k <= TINY_WORK) {
+        for (size_t j = 0; j < (size_t)n; j++) {
+            for (size_t i = 0; flip_a && i < (size_t)m; i++)
+                c[j * m + i] += alpha * dot(k, a + i * k, b + j * k);
+            for (size_t l = 0; !flip_a && l < (size_t)k; l++)
+                add_multiple(m, alpha * b[flip_b ? l * n + j : j * k + l], a + l * m, c + j * m);
+        }
+    } else if (n == 1) {
+        cblas_dgemv(CblasColMajor, flip_a ? CblasTrans : CblasNoTrans, flip_a ? k : m,
+                    flip_a ? m : k, alpha, a, flip_a ? k : m, b, 1, 1, c, 1);
+    } else if (k == 1) {
+        cblas_dger(CblasColMajor, m, n, alpha, a, 1, b, 1, c, m);
+    } else {
+        cblas_dgemm(CblasColMajor, flip_a ? CblasTrans : CblasNoTrans,
+                    flip_b ? CblasTrans : CblasNoTrans, m, n, k, alpha, a, flip_a ? k : m, b,
+                    flip_b ? n : k, 1, c, m);
+    }
+}
+
+void dense_multiply(DenseForm form, int m, int n, int k, const double *a, const double *b,
+                    double *c) {
+    dense_fill((size_t)m * n, 0, c);
+    dense_multiply_add(form, m, n, k, 1, a, b, c);
+}
+
+void dense_solve_lower(bool transposed, int n, int columns, const double *l, double *b) {
+    CBLAS_TRANSPOSE flip = transposed ? CblasTrans : CblasNoTrans;
+    if (columns == 1)
+        cblas_dtrsv(CblasColMajor, CblasLower, flip, CblasNonUnit, n, l, n, b, 1);
+    else
+        cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, flip, CblasNonUnit, n, columns, 1, l, n,
+                    b, n);
+}
+
+bool dense_cholesky(int n, double *a) {
+    size_t size = n;
+    if (n > TINY_FACTOR)
+        return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, a, n) == 0;
+    for (size_t j = 0; j < size; j++) {
+        double *column = a + j * size;
+        for (size_t k = 0; k < j; k++)
+            add_multiple(size - j, -a[k * size + j], a + k * size + j, column + j);
+        if (!(column[j] > 0))
+            return false;
+        column[j] = sqrt(column[j]);
+        double scale = 1 / column[j];
+        for (size_t i = j + 1; i < size; i++)
+            column[i] *= scale;
+    }
+    return true;
+}
+
+static void scale_diagonal(int n, size_t stride, double factor, double *a) {
+    for (size_t j = 0; j < (size_t)n; j++)
+        a[j * stride + j] *= factor;
+}
+
+/* cholesky_reverse with a leading block of one column at a time. */
+static void cholesky_reverse_columns(size_t n, size_t stride, const double *l, double *g) {
+    for (size_t j = n; j-- > 0;) {
+        const double *lj = l + j * stride;
+        double *gj = g + j * stride, scale = 1 / lj[j];
+        for (size_t k = j + 1; k < n; k++) {
+            const double *gk = g + k * stride;
+            gj[k] -= dot(n - k, gk + k, lj + k);
+            add_multiple(n - k, -lj[k], gk + k, gj + k);
+        }
+        for (size_t i = j + 1; i < n; i++)
+            gj[i] *= scale;
+        gj[j] = (gj[j] - dot(n - j - 1, gj + j + 1, lj + j + 1)) * scale / 2;
+    }
+}
+
+/* Undoes L11 = chol(A11), L21 = A21 L11'^-1, L22 = chol(A22 - L21 L21'), last step first. */
+static void cholesky_reverse(int n, int stride, const double *l, double *g) {
+    if (n <= TINY_FACTOR) {
+        cholesky_reverse_columns(n, stride, l, g);
+        return;
+    }
+    int top = n / 2, rest = n - top;
+    size_t corner = (size_t)top * stride + top;
+    cholesky_reverse(rest, stride, l + corner, g + corner);
+    scale_diagonal(rest, stride, 2, g + corner);
+    cblas_dsymm(CblasColMajor, CblasLeft, CblasLower, rest, top, -1, g + corner, stride, l + top,
+                stride, 1, g + top, stride);
+    scale_diagonal(rest, stride, 0.5, g + corner);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasNoTrans, CblasNonUnit, rest, top, 1, l,
+                stride, g + top, stride);
+    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, top, top, rest, -1, g + top, stride,
+                l + top, stride, 1, g, stride);
+    cholesky_reverse(top, stride, l, g);
+}
+
+void dense_cholesky_reverse(int n, const double *l, double *adjoint) {
+    cholesky_reverse(n, n, l, adjoint);
+}
+
+void dense_lu(int n, double *a, int *pivots) {
+    LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, a, n, pivots);
+}
+
+void dense_lu_solve(bool transposed, int n, int columns, const double *lu, const int *pivots,
+                    double *b) {
+    LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, transposed ? 'T' : 'N', n, columns, lu, n, pivots, b, n);
+}
+
+void dense_identity(int n, double *a) {
+    dense_fill((size_t)n * n, 0, a);
+    for (size_t j = 0; j < (size_t)n; j++)
+        a[j * n + j] = 1;
+}
+
+void dense_fill(size_t count, double number, double *x) {
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        x[i] = number;
+}
+
+bool dense_is_finite(size_t count, const double *x) {
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(x[i]))
+            return false;
+    return true;
+}
+
+void *dense_start(const void *settings, Arena *arena) {
+    const DenseShape *shape = settings;
+    DenseWork *work = ARENA_NEW(arena, DenseWork, 1);
+    work->numbers = ARENA_NEW(arena, double, shape->n_numbers);
+    work->pivots = ARENA_NEW(arena, int, shape->n_pivots);
+    return work;
+}
