@@ -96,12 +96,6 @@ static NOINLINE void resolve_call(Checker *c, Expr *call, const Overloads *overl
     adopt(c, call, &choice);
 }
 
-/* A row that works cell by cell takes arrays, but of the infix operators only powers do. */
-static bool operator_allows(const Expr *e) {
-    return e->n_args == 1 || strcmp(e->text, "pow") == 0 ||
-           (e->args[0]->type.array_rank == 0 && e->args[1]->type.array_rank == 0);
-}
-
 static const char *operator_hint(const Expr *e) {
     Type left = e->args[0]->type, right = e->args[1]->type;
     if (left.array_rank > 0 || right.array_rank > 0)
@@ -119,7 +113,7 @@ NOINLINE void resolve_operator(Checker *c, Expr *e) {
     Request request = request_for(c, e);
     request.library_only = true;
     Choice choice = overloads_choose(c->front, overloads_of(c->front, e->text), &request);
-    if (choice.match.fits && operator_allows(e))
+    if (choice.match.fits)
         adopt(c, e, &choice);
     else if (e->n_args == 1)
         FAIL(c->front, e->position, "the operator %s cannot take %s", e->spelling,

@@ -54,9 +54,9 @@ static bool fit(Matcher *m, Pattern pattern, Type type) {
     }
 }
 
-/* Stan has no vectors of integers, so an array of them may pair with vectors of its shape. */
+/* Stan has no vector or matrix of integers, so an array of them may pair with one of its shape. */
 static bool integers_pair_with(Type integers, Type other) {
-    return integers.base == BASE_INT && is_vector_base(other) &&
+    return integers.base == BASE_INT && type_base_rank(other) > 0 &&
            integers.array_rank == type_rank(other);
 }
 

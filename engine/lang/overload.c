@@ -5,13 +5,13 @@
 #include <limits.h>
 #include <string.h>
 
-Overloads *overloads_of(Front *front, const char *text) {
-    Name *name = front_name(front, text);
+Overloads *overloads_of(Front *front, const char *word) {
+    Name *name = front_name(front, word);
     if (name->overloads)
         return name->overloads;
     Overloads *overloads = name->overloads = ARENA_NEW(front->scratch, Overloads, 1);
     overloads->name = name->text;
-    Functions functions = library_find(front->arena, text);
+    Functions functions = library_find(front->arena, word);
     for (size_t i = 0; i < functions.count; i++) {
         Signatures signatures = signatures_parse(front->scratch, &functions.rows[i]);
         for (size_t k = 0; k < signatures.count; k++)

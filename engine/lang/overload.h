@@ -17,7 +17,7 @@ struct Overloads {
 };
 
 /* Never NULL, but may be empty. */
-Overloads *overloads_of(Front *, const char *name);
+Overloads *overloads_of(Front *, const char *word);
 
 /* Adds a definition or a forward declaration, and fails if it clashes with an earlier function. */
 void overloads_declare(Front *, const UserFunction *);
