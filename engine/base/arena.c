@@ -18,6 +18,18 @@ struct ArenaBlock {
     _Alignas(ALIGNMENT) char memory[];
 };
 
+bool budget_try(Budget *budget, void (*work)(void *context), void *context, Error *error) {
+    Trap trap = {.error = error}, *outer = budget->trap;
+    budget->trap = &trap;
+    if (setjmp(trap.jump)) {
+        budget->trap = outer;
+        return false;
+    }
+    work(context);
+    budget->trap = outer;
+    return true;
+}
+
 static void *run_out(Arena *arena) {
     Budget *budget = arena->budget;
     if (budget && budget->trap)

@@ -12,6 +12,9 @@ typedef struct {
     Trap *trap;
 } Budget;
 
+/* Runs `work` with a trap in the budget; false if something was thrown. */
+bool budget_try(Budget *, void (*work)(void *context), void *context, Error *);
+
 typedef struct ArenaBlock ArenaBlock;
 
 typedef struct {

@@ -27,7 +27,7 @@ void graph_add_inputs(Graph *g, size_t count, const double *point, Real *inputs)
             real_symbol(graph_append(g, (Node){.op = OP_INPUT}, 0, point ? point[i] : 0), 0);
 }
 
-void graph_seal(Graph *g) {
+void graph_end_tracing(Graph *g) {
     arena_free(&g->scratch);
     g->form_terms = (Terms){.items = arena_resize(&g->tables, g->form_terms.items, 0, 1)};
     g->hashed = arena_resize(&g->tables, g->hashed, 0, 1);
@@ -43,8 +43,12 @@ void graph_tick(Graph *g) {
         trap_throw(g->trap, ERROR_STOPPED, (Position){0}, "stopped");
 }
 
+bool graph_wants_strands(const Graph *g, size_t count) {
+    return count <= SHORT_CONTAINER && g->repetitions >= LONG_LOOP;
+}
+
 void graph_strand(Graph *g, size_t index, size_t count) {
-    g->strand = count <= SHORT_CONTAINER && g->repetitions >= LONG_LOOP ? (uint32_t)index : 0;
+    g->strand = graph_wants_strands(g, count) ? (uint32_t)index : 0;
 }
 
 int node_arity(const Graph *g, const Node *node) {
@@ -66,7 +70,7 @@ unsigned node_smooth_operands(const Graph *g, const Node *node) {
     bool smooth = node->op == OP_PRIMITIVE ? !g->primitives.items[node->primitive]->draw
                                            : smooth_ops[node->op];
     unsigned all = (1U << node_arity(g, node)) - 1;
-    return smooth ? all & ~(unsigned)(node->op == OP_SELECT) : 0;
+    return smooth ? all - (node->op == OP_SELECT) : 0; /* not its condition */
 }
 
 NodeId graph_append(Graph *g, Node node, uint32_t role, double value) {

@@ -85,12 +85,12 @@ struct Graph {
     double repetitions; /* the product of the trip counts of the loops that led here */
     Real predicate;     /* 1, or a symbol that is nonzero at the points that get here */
     Real signals[SIGNAL_COUNT];
-    bool speculated; /* it unrolled or enumerated, so interpreting may need less memory */
 
     Arena tables, scratch; /* the lists below; the traced code's temporaries */
     bool gave_up;          /* graph_concrete met a symbol */
     bool draws;            /* some node is a draw */
     bool eager;            /* `values` holds every node's number at one point */
+    size_t speculation;    /* iterations unrolled and cells enumerated */
     uint32_t strand, ticks;
     size_t n_inputs;
     LIST(Node) nodes;
@@ -110,8 +110,8 @@ void graph_open(Graph *, Budget *, Arena *lasting);
 void graph_close(Graph *);
 /* Once. With a `point`, the graph is eager: graph_concrete answers for that point. */
 void graph_add_inputs(Graph *, size_t count, const double *point, Real *inputs);
-/* Frees what only tracing needs. No Real but a node's survives. */
-void graph_seal(Graph *);
+/* Frees the scratch and the linear forms; nodes and rows remain. */
+void graph_end_tracing(Graph *);
 
 /* A symbol's payload is a node, or with a length, a linear form in Graph.form_terms. */
 static inline Real real_symbol(uint32_t index, uint32_t form_length) {
@@ -148,6 +148,9 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t word) {
     return hash ^ hash >> 29;
 }
 
+/* Whether `count` elements or iterations are few, and inside a long loop. See graph_strand. */
+bool graph_wants_strands(const Graph *, size_t count);
+
 /* Of a kernel operation or a primitive. */
 int node_arity(const Graph *, const Node *);
 /* Bit i is set if the node has a partial for operand i. */
@@ -175,5 +178,7 @@ NodeId row_end(Graph *, size_t row, uint32_t role);
 
 /* Leaves the trace: this code has to be interpreted. */
 _Noreturn void graph_give_up(Graph *);
+/* Counts work that only some points need, and gives up when there is too much of it. */
+void graph_speculate(Graph *, size_t amount);
 /* Raises a signal at the points that get here. */
 void graph_signal(Graph *, Signal);

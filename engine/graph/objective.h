@@ -3,8 +3,9 @@
 
 #include "graph/nodes.h"
 
-/* The same sum as one row on nonlinear nodes and inputs, so that equal terms share one weight. */
-NodeId graph_objective(Graph *, Real sum);
+/* A node as weights on nonlinear nodes and inputs, so that equal terms are computed once. Some
+ * weights may be 0. The list lives in the graph's scratch. */
+Terms graph_objective(Graph *, NodeId sum);
 
 /* Replaces many squared residuals of one precision by the few rows of their QR factor, where that
  * halves the work. The terms stay equal in sum. */

@@ -1,6 +1,8 @@
 /* The operations that have SIMD kernels. graph/op_math.h gives their values and partials. */
 #pragma once
 
+#include <stdbool.h>
+
 /* X(NAME, arity, has a derivative) */
 #define KERNEL_OPS(X)                                                                          \
     X(MUL, 2, 1)                                                                               \
@@ -46,3 +48,8 @@ typedef enum {
 
 /* The functions of libm that kernels use, with one argument. */
 #define LIBM_FUNCTIONS(X) X(exp) X(expm1) X(log) X(log1p) X(tanh) X(sin) X(cos) X(erfc)
+
+/* Whether the partials are values that exist anyway: each other's operands, or the result. */
+static inline bool op_reuses_values(Op op) {
+    return op == OP_MUL || op == OP_EXP;
+}

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { ROLE_CHECKED = 1 << 18 };
+enum { ROLE_CHECKED = 1 << 18, MOST_SPECULATION = 1 << 19 };
 
 static _Noreturn void leave(Graph *g) {
     if (g->caller)
@@ -32,6 +32,12 @@ void graph_fail(Graph *g, const char *format, ...) {
 void graph_give_up(Graph *g) {
     g->gave_up = true;
     trap_throw(g->trap, ERROR_INTERNAL, g->position, "this code cannot be compiled");
+}
+
+void graph_speculate(Graph *g, size_t amount) {
+    g->speculation += amount;
+    if (g->speculation > MOST_SPECULATION)
+        graph_give_up(g);
 }
 
 double graph_concrete(Graph *g, Real x) {

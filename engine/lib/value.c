@@ -10,8 +10,7 @@ const char *type_name(Arena *arena, Type type) {
     return arena_printf(arena, "array[%.*s] %s", type.array_rank - 1, commas, names[type.base]);
 }
 
-Value value_new(Graph *g, Arena *arena, Type type, const int *dims) {
-    int rank = type_rank(type);
+int value_size(Graph *g, Arena *arena, int rank, const int *dims) {
     double size = 1, extent = 1;
     for (int d = 0; d < rank; d++) {
         if (dims[d] < 0)
@@ -21,11 +20,16 @@ Value value_new(Graph *g, Arena *arena, Type type, const int *dims) {
     }
     if (extent > INT_MAX)
         graph_fail(g, "a container of size %s is too large", value_dims_text(arena, rank, dims));
-    Real *cells = arena_alloc(arena, (size_t)size * sizeof(Real) + rank * sizeof(int), 1);
-    int *own_dims = (int *)(cells + (size_t)size);
+    return (int)size;
+}
+
+Value value_new(Graph *g, Arena *arena, Type type, const int *dims) {
+    int rank = type_rank(type), size = value_size(g, arena, rank, dims);
+    Real *cells = arena_alloc(arena, size * sizeof(Real) + rank * sizeof(int), 1);
+    int *own_dims = (int *)(cells + size);
     for (int d = 0; d < rank; d++)
         own_dims[d] = dims[d];
-    return (Value){type, (int)size, own_dims, cells};
+    return (Value){type, size, own_dims, cells};
 }
 
 Value value_scalar(Arena *arena, BaseType base, Real x) {
@@ -42,6 +46,15 @@ Value value_element(const Value *array, int index) {
     int size = array->dims[0] ? array->size / array->dims[0] : 0;
     Type type = {array->type.base, array->type.array_rank - 1};
     return (Value){type, size, array->dims + 1, array->cells + (size_t)index * size};
+}
+
+void value_strides(const Value *value, int *strides) {
+    int rank = type_rank(value->type), stride = 1;
+    for (int step = rank - 1; step >= 0; step--) {
+        int d = value_dim_in_memory(value->type, step);
+        strides[d] = stride;
+        stride *= value->dims[d];
+    }
 }
 
 bool value_is_constant(const Value *value) {
@@ -74,9 +87,8 @@ const char *value_dims_text(Arena *arena, int rank, const int *dims) {
 
 const char *value_index_text(Arena *arena, const Value *value, int cell) {
     int rank = type_rank(value->type), index[MAX_RANK];
-    bool matrix = value->type.base == BASE_MATRIX;
-    for (int step = 0; step < rank; step++) {
-        int d = rank - 1 - (matrix && step < 2 ? 1 - step : step);
+    for (int step = rank - 1; step >= 0; step--) {
+        int d = value_dim_in_memory(value->type, step);
         index[d] = cell % value->dims[d] + 1;
         cell /= value->dims[d];
     }

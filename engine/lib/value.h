@@ -36,13 +36,25 @@ static inline bool type_is_scalar(Type type) {
 /* As declared without sizes, such as "array[,] vector". */
 const char *type_name(Arena *, Type);
 
-/* Cells are 0, and dims are copied. A negative or overflowing size fails. */
+/* The product of the dims. A negative or overflowing size fails. */
+int value_size(Graph *, Arena *, int rank, const int *dims);
+
+/* Cells are 0, and dims are copied. */
 Value value_new(Graph *, Arena *, Type, const int *dims);
 Value value_scalar(Arena *, BaseType, Real);
 Value value_copy(Arena *, const Value *);
 
 /* Element `index` (from 0) of an array, sharing its cells. */
 Value value_element(const Value *array, int index);
+
+/* The dimension that is `step`-th slowest in memory. */
+static inline int value_dim_in_memory(Type type, int step) {
+    return type.base == BASE_MATRIX && step >= type.array_rank ? 2 * type.array_rank + 1 - step
+                                                               : step;
+}
+
+/* For each dimension, the distance between neighbouring cells. */
+void value_strides(const Value *, int *strides);
 
 bool value_is_constant(const Value *);
 bool value_same_dims(const Value *, const Value *);

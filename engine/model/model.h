@@ -62,6 +62,9 @@ const ModelLayout *model_layout(const Model *);
 /* Bytes that the model holds. */
 size_t model_memory(const Model *);
 
+/* Whether that space's density and outputs are compiled, rather than interpreted at each point. */
+bool model_is_compiled(const Model *, Space);
+
 /* Fills `declared_dim` values for Target.unconstrain, with NaN for the parameters left out. */
 bool model_bind_init(const Model *, const DataSet *init, const char *field, double *declared,
                      Error *);

@@ -2,6 +2,7 @@
  * Code whose shape depends on the numbers is interpreted at each point instead. */
 #pragma once
 
+#include "base/printer.h"
 #include "graph/graph.h"
 #include "mcmc/target.h"
 
@@ -12,11 +13,41 @@ typedef struct Routine Routine;
 /* One thread's workspace for a routine. */
 typedef struct RoutineState RoutineState;
 
+typedef enum {
+    ROUTINE_VALUES,   /* no derivatives; it may draw, and rounds as its source does */
+    ROUTINE_DENSITY,  /* one output, with its gradient */
+    ROUTINE_TANGENTS, /* for routine_tangents */
+} RoutineKind;
+
+typedef struct {
+    /* Runs again and again, on symbols or numbers, in any thread. */
+    void (*body)(const void *context, Graph *, const Real *in, Real *out);
+    const void *context;
+    RoutineKind kind;
+    size_t n_in, n_out;
+    bool interpreted; /* not worth compiling */
+    const atomic_bool *stop;
+    Printer printer;
+} RoutineSettings;
+
+/* The arena must have a trap. Code that fails at every point throws here if the kind is
+ * ROUTINE_TANGENTS, and otherwise fails when it is run. */
+const Routine *routine_new(Arena *, const RoutineSettings *);
+bool routine_is_compiled(const Routine *);
+
 /* The arena must have a trap; freeing the arena frees the state. */
 RoutineState *routine_start(const Routine *, Arena *);
 
-/* These fill the Error only for EVAL_FAIL. The Rng may be NULL if nothing is drawn. */
+/* These fill the Error only for EVAL_FAIL. The Rng may be NULL if nothing is drawn. On failure,
+ * the outputs that were computed before it are valid. */
 Eval routine_run(RoutineState *, const double *in, Rng *, double *out, Error *);
+
+/* `gradient` may be NULL. */
+Eval routine_gradient(RoutineState *, const double *in, double *value, double *gradient, Error *);
+
+/* Interprets, without printing, and fills the Error for EVAL_REJECT too. Its draws come in
+ * another order than those of routine_run. */
+Eval routine_explain(RoutineState *, const double *in, Rng *, double *out, Error *);
 
 /* Also pushes `width` directions through: tangents are (n_in or n_out) x width, by rows. */
 Eval routine_tangents(RoutineState *, const double *in, const double *in_tangents, size_t width,

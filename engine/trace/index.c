@@ -1,0 +1,286 @@
+/* Indexing, for reading and for assigning. */
+#include "trace/predicate.h"
+
+/* The longest dimension that an index which is a symbol may range over. Without derivatives,
+ * interpreting soon costs less than enumerating. */
+enum { ENUMERATED_FOR_VALUES = 32, ENUMERATED_FOR_GRADIENTS = 4096 };
+
+/* Part of a value: `shape.cells` itself, or if there are offsets, the cells at them. */
+typedef struct {
+    Value shape;
+    const int *offsets;
+} Place;
+
+/* The positions that one index picks, from 1: a list, or else `count` from `first`. */
+typedef struct {
+    Real first;
+    int count;
+    const Real *list;
+} Selection;
+
+static _Noreturn void fail_index(Evaluator *ev, const Expr *expr, int d, double index, int size) {
+    const Expr *root = expr_root(expr);
+    const char *name = root->kind == EXPR_VARIABLE ? root->symbol->name : "this expression";
+    const char *which =
+        expr->n_indexes > 1 ? arena_printf(ev->arena, " in position %d", d + 1) : "";
+    graph_fail(evaluator_at(ev, expr->position),
+               "index %.0f%s is out of range for %s, whose size there is %d", index, which, name,
+               size);
+}
+
+static inline int checked_index(Evaluator *ev, const Expr *expr, int d, Real index, int size) {
+    double number = real_is_constant(index) ? index.number : graph_concrete(ev->g, index);
+    if (!(number >= 1 && number <= size))
+        fail_index(ev, expr, d, number, size);
+    return (int)number - 1;
+}
+
+static Selection eval_selection(Evaluator *ev, const Expr *expr, int d, int size) {
+    const Index *index = &expr->indexes[d];
+    if (index->kind == INDEX_SINGLE)
+        return (Selection){eval_scalar(ev, index->first), 1, NULL};
+    if (index->kind == INDEX_ARRAY) {
+        Value list = eval_value(ev, index->first);
+        return (Selection){{0}, list.size, list.cells};
+    }
+    int first = index->first ? eval_int(ev, index->first) : 1;
+    int last = index->last ? eval_int(ev, index->last) : size;
+    if (last < first)
+        return (Selection){real_constant(first), 0, NULL};
+    checked_index(ev, expr, d, real_constant(first), size);
+    checked_index(ev, expr, d, real_constant(last), size);
+    return (Selection){real_constant(first), last - first + 1, NULL};
+}
+
+static void eval_selections(Evaluator *ev, const Expr *expr, const Value *whole,
+                            Selection *selections) {
+    for (int d = 0; d < type_rank(whole->type); d++)
+        selections[d] = d < expr->n_indexes ? eval_selection(ev, expr, d, whole->dims[d])
+                                            : (Selection){real_constant(1), whole->dims[d], NULL};
+}
+
+/* Fills the offset of each picked cell, in the memory order of the result. */
+static void list_offsets(Evaluator *ev, const Expr *expr, const Value *whole,
+                         const Selection *selections, int size, int *offsets) {
+    int strides[MAX_RANK], filled = 1;
+    value_strides(whole, strides);
+    for (int step = type_rank(whole->type) - 1; step >= 0; step--) {
+        int d = value_dim_in_memory(whole->type, step);
+        const Selection *s = &selections[d];
+        int first = s->list || !s->count ? 0 : checked_index(ev, expr, d, s->first, whole->dims[d]);
+        for (int k = s->count - 1; k >= 0; k--) {
+            int shift =
+                (s->list ? checked_index(ev, expr, d, s->list[k], whole->dims[d]) : first + k) *
+                strides[d];
+            for (int i = 0; i < filled && size; i++)
+                offsets[k * filled + i] = offsets[i] + shift;
+        }
+        filled *= s->count;
+    }
+}
+
+static Place select_place(Evaluator *ev, const Expr *expr, Place whole,
+                          const Selection *selections) {
+    int rank = type_rank(whole.shape.type), n_single = 0;
+    while (n_single < expr->n_indexes && expr->indexes[n_single].kind == INDEX_SINGLE)
+        n_single++;
+    if (n_single == expr->n_indexes && n_single <= whole.shape.type.array_rank && !whole.offsets) {
+        for (int d = 0; d < n_single; d++)
+            whole.shape = value_element(
+                &whole.shape, checked_index(ev, expr, d, selections[d].first, whole.shape.dims[0]));
+        return whole;
+    }
+    int *dims = ARENA_NEW(ev->arena, int, rank), kept = 0;
+    for (int d = 0; d < rank; d++)
+        if (d >= expr->n_indexes || expr->indexes[d].kind != INDEX_SINGLE)
+            dims[kept++] = selections[d].count;
+    int size = value_size(evaluator_at(ev, expr->position), ev->arena, kept, dims);
+    int *offsets = ARENA_NEW(ev->arena, int, size);
+    list_offsets(ev, expr, &whole.shape, selections, size, offsets);
+    for (int i = 0; whole.offsets && i < size; i++)
+        offsets[i] = whole.offsets[offsets[i]];
+    return (Place){{expr->type, size, dims, whole.shape.cells}, offsets};
+}
+
+static Real *place_cell(const Place *place, int i) {
+    return &place->shape.cells[place->offsets ? place->offsets[i] : i];
+}
+
+static Place eval_place(Evaluator *ev, const Expr *expr) {
+    if (expr->kind == EXPR_VARIABLE)
+        return (Place){*evaluator_variable(ev, expr->symbol), NULL};
+    Place whole = eval_place(ev, expr->args[0]);
+    Selection selections[MAX_RANK];
+    eval_selections(ev, expr, &whole.shape, selections);
+    return select_place(ev, expr, whole, selections);
+}
+
+/* Whether the indexes come from a table, as in a[group[n]], so that many rows share each cell. */
+static bool is_lookup(const Expr *expr) {
+    for (int d = 0; d < expr->n_indexes; d++)
+        if (expr->indexes[d].kind == INDEX_ARRAY ||
+            (expr->indexes[d].kind == INDEX_SINGLE && expr->indexes[d].first->kind == EXPR_INDEXED))
+            return true;
+    return false;
+}
+
+static inline Real read_cell(Evaluator *ev, const Expr *expr, Real cell) {
+    if (real_is_constant(cell))
+        return cell;
+    if (symbol_form_length(cell) > 1 && is_lookup(expr))
+        return real_settle(evaluator_at(ev, expr->position), cell);
+    return predicate_narrow(ev->g, cell);
+}
+
+static Value read_place(Evaluator *ev, const Expr *expr, const Place *place) {
+    Value value = place->shape;
+    value.type = expr->type;
+    if (!place->offsets && real_is_constant(ev->g->predicate))
+        return value;
+    value.cells = ARENA_NEW(ev->arena, Real, value.size);
+    for (int i = 0; i < value.size; i++)
+        value.cells[i] = read_cell(ev, expr, *place_cell(place, i));
+    return value;
+}
+
+static void require_in_range(Graph *g, Real index, int size) {
+    Real outer = g->predicate;
+    Real below = real_binary(g, OP_LESS, index, real_constant(1));
+    Real above = real_binary(g, OP_LESS, real_constant(size), index);
+    g->predicate = predicate_and(g, outer, predicate_or(g, below, above));
+    graph_signal(g, SIGNAL_FATAL);
+    g->predicate = outer;
+}
+
+/* An index that is a symbol selects among all the elements that it could name. */
+static Value read_selected(Evaluator *ev, const Expr *expr, const Value *whole,
+                           Selection *selections) {
+    Graph *g = ev->g;
+    int d = 0;
+    while (d < expr->n_indexes && (real_is_constant(selections[d].first) || g->eager))
+        d++;
+    if (d == expr->n_indexes) {
+        Place place = select_place(ev, expr, (Place){*whole, NULL}, selections);
+        return read_place(ev, expr, &place);
+    }
+    Real index = selections[d].first;
+    int size = whole->dims[d];
+    if (size == 0 || size > (g->exact ? ENUMERATED_FOR_VALUES : ENUMERATED_FOR_GRADIENTS))
+        graph_give_up(g);
+    require_in_range(evaluator_at(ev, expr->position), index, size);
+    Value result = {0};
+    for (int k = 1; k <= size; k++) {
+        selections[d].first = real_constant(k);
+        Value element = read_selected(ev, expr, whole, selections);
+        graph_speculate(g, element.size);
+        if (k == 1)
+            result = value_copy(ev->arena, &element);
+        Real chosen = real_binary(g, OP_EQUAL, index, real_constant(k));
+        for (int i = 0; i < result.size; i++)
+            result.cells[i] = real_select(g, chosen, element.cells[i], result.cells[i]);
+    }
+    selections[d].first = index;
+    return result;
+}
+
+/* A variable is not narrowed whole for the sake of a few cells. */
+static inline Value eval_indexable(Evaluator *ev, const Expr *expr) {
+    return expr->kind == EXPR_VARIABLE ? *evaluator_variable(ev, expr->symbol)
+                                       : eval_value(ev, expr);
+}
+
+Value eval_indexed(Evaluator *ev, const Expr *expr) {
+    Value whole = eval_indexable(ev, expr->args[0]);
+    Selection selections[MAX_RANK];
+    eval_selections(ev, expr, &whole, selections);
+    return read_selected(ev, expr, &whole, selections);
+}
+
+/* Evaluates the single indexes that name a scalar; false if one is a symbol. */
+static inline bool eval_indexes(Evaluator *ev, const Expr *expr, Real *indexes) {
+    bool constant = true;
+    for (int d = 0; d < expr->n_indexes; d++) {
+        indexes[d] = eval_scalar(ev, expr->indexes[d].first);
+        constant &= real_is_constant(indexes[d]);
+    }
+    return constant;
+}
+
+static inline Real *scalar_cell(Evaluator *ev, const Expr *expr, const Value *whole,
+                                const Real *indexes) {
+    size_t offset = 0;
+    for (int step = 0; step < expr->n_indexes; step++) {
+        int d = value_dim_in_memory(whole->type, step);
+        offset = offset * whole->dims[d] + checked_index(ev, expr, d, indexes[d], whole->dims[d]);
+    }
+    return whole->cells + offset;
+}
+
+Real eval_indexed_scalar(Evaluator *ev, const Expr *expr) {
+    Value whole = eval_indexable(ev, expr->args[0]);
+    Real indexes[MAX_RANK];
+    if (eval_indexes(ev, expr, indexes))
+        return read_cell(ev, expr, *scalar_cell(ev, expr, &whole, indexes));
+    Selection *selections = ARENA_NEW(ev->arena, Selection, expr->n_indexes);
+    for (int d = 0; d < expr->n_indexes; d++)
+        selections[d] = (Selection){indexes[d], 1, NULL};
+    return read_selected(ev, expr, &whole, selections).cells[0];
+}
+
+void check_assignable(Evaluator *ev, const char *name, const Value *shape, const Value *value) {
+    int rank = type_rank(shape->type);
+    /* An empty array has no elements whose sizes could differ. */
+    for (int d = 0; d < rank && (d == 0 || d > shape->type.array_rank || shape->dims[d - 1]); d++)
+        if (shape->dims[d] != value->dims[d])
+            graph_fail(ev->g, "cannot assign a value of size %s to %s, where the size is %s",
+                       value_dims_text(ev->arena, rank, value->dims), name,
+                       value_dims_text(ev->arena, rank, shape->dims));
+}
+
+static inline void write_cell(Graph *g, const Binding *binding, Real *cell, Real x) {
+    *cell =
+        real_same(g->predicate, binding->predicate) ? x : real_select(g, g->predicate, x, *cell);
+}
+
+static void assign_scalar(Evaluator *ev, const Stmt *stmt, const Binding *binding) {
+    const Expr *target = stmt->assignment.target;
+    const Function *combine = stmt->assignment.combine;
+    Real x = eval_scalar(ev, stmt->assignment.value), *cell = binding->value.cells;
+    if (target->kind == EXPR_INDEXED && target->args[0]->kind == EXPR_VARIABLE) {
+        Real indexes[MAX_RANK];
+        eval_indexes(ev, target, indexes);
+        cell = scalar_cell(ev, target, &binding->value, indexes);
+    } else if (target->kind == EXPR_INDEXED) {
+        Place place = eval_place(ev, target);
+        cell = place_cell(&place, 0);
+    }
+    Graph *g = evaluator_at(ev, stmt->position);
+    if (combine)
+        x = combine->scalar(g, combine, (Real[]){predicate_narrow(g, *cell), x});
+    write_cell(g, binding, cell, x);
+}
+
+void run_assignment(Evaluator *ev, const Stmt *stmt) {
+    const Assignment *assignment = &stmt->assignment;
+    const Symbol *symbol = expr_root(assignment->target)->symbol;
+    const Binding *binding = &ev->frame->bindings[symbol->slot];
+    if (type_is_scalar(assignment->target->type) && type_is_scalar(assignment->value->type) &&
+        (!assignment->combine || assignment->combine->scalar)) {
+        assign_scalar(ev, stmt, binding);
+        return;
+    }
+    Value value = eval_value(ev, assignment->value);
+    Place place = eval_place(ev, assignment->target);
+    if (assignment->combine) {
+        Value args[] = {read_place(ev, assignment->target, &place), value};
+        value = call_callee(ev, (Callee){assignment->combine, NULL}, stmt->position,
+                            assignment->target->type, 2, args);
+    }
+    Graph *g = evaluator_at(ev, stmt->position);
+    check_assignable(ev, symbol->name, &place.shape, &value);
+    if ((uintptr_t)value.cells - (uintptr_t)binding->value.cells <
+        binding->value.size * sizeof(Real))
+        value = value_copy(ev->arena, &value); /* the right side overlaps the left */
+    for (int i = 0; i < value.size; i++)
+        write_cell(g, binding, place_cell(&place, i), value.cells[i]);
+}

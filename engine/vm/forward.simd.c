@@ -1,0 +1,186 @@
+/* The forward sweep: values, with the partials that the reverse sweep needs. */
+#include "vm/lanes.h"
+#include "vm/sweeps.h"
+
+enum { UNROLL = 4 };
+
+ALWAYS_INLINE Lanes span_lanes(const double *x, int32_t stride, size_t i) {
+    return stride ? lanes_load(x + i) : SPLAT(*x);
+}
+
+ALWAYS_INLINE void map_op(Op op, int arity, const Step *step, double *v, unsigned wanted) {
+    const size_t count = step->count;
+    const double *in[MAX_OPERANDS];
+    double *partials[MAX_OPERANDS], *out = v + step->out;
+    int32_t strides[MAX_OPERANDS];
+#pragma GCC unroll 3
+    for (int k = 0; k < arity; k++) {
+        in[k] = v + step->map.in[k].slot;
+        strides[k] = step->map.in[k].stride;
+        partials[k] = v + step->map.partials[k];
+    }
+    for (size_t i = 0; i < count; i += LANE_COUNT) {
+        Lanes x[MAX_OPERANDS] = {{0}};
+#pragma GCC unroll 3
+        for (int k = 0; k < arity; k++) {
+            x[k] = span_lanes(in[k], strides[k], i);
+            if (count - i < LANE_COUNT) /* stray lanes could send libm down a slow path */
+                x[k] = CHOOSE(lanes_first((int64_t)(count - i)), x[k], x[k][0]);
+        }
+        OpResult r = op_apply(op, x[0], x[1], x[2], wanted);
+        lanes_store(out + i, r.value);
+#pragma GCC unroll 3
+        for (int k = 0; k < arity; k++)
+            if (wanted >> k & 1)
+                lanes_store(partials[k] + i, r.partial[k]);
+    }
+}
+
+static void map_primitive(const Step *step, Machine *m, unsigned wanted) {
+    const Primitive *primitive = step->map.primitive;
+    double *v = m->values;
+    for (Slot i = 0; i < (Slot)step->count; i++) {
+        double x[MAX_OPERANDS], partials[MAX_OPERANDS];
+        for (int k = 0; k < primitive->arity; k++)
+            x[k] = v[step->map.in[k].slot + i * step->map.in[k].stride];
+        v[step->out + i] = primitive_apply(primitive, m->rng, x, wanted, partials);
+        for (int k = 0; k < primitive->arity; k++)
+            if (wanted >> k & 1)
+                v[step->map.partials[k] + i] = partials[k];
+    }
+}
+
+#define X(name, arity, smooth)                                              \
+    static void map_##name(const Step *step, Machine *m, unsigned wanted) { \
+        map_op(OP_##name, arity, step, m->values,                           \
+               (smooth) && !op_reuses_values(OP_##name) ? wanted : 0);      \
+    }
+KERNEL_OPS(X)
+#undef X
+
+static void (*const maps[])(const Step *, Machine *, unsigned wanted) = {
+#define X(name, arity, smooth) map_##name,
+    KERNEL_OPS(X)
+#undef X
+        [OP_PRIMITIVE] = map_primitive};
+
+/* `vectors` of rows, from row i. The dense matrix has a 0 where a row lacks a term, which must
+ * hide a scalar that is not finite. */
+ALWAYS_INLINE void rows_block(const Step *step, double *v, size_t i, int vectors, bool finite) {
+    const Dense *dense = &step->rows.dense;
+    Lanes sums[UNROLL] = {{0}};
+    const double *entries = dense->matrix + i;
+    for (uint32_t c = 0; c < dense->width; c++, entries += dense->height) {
+        Lanes x = SPLAT(v[dense->slots[c]]);
+#pragma GCC unroll 4
+        for (int k = 0; k < vectors; k++) {
+            Lanes weight = lanes_load(entries + (size_t)k * LANE_COUNT);
+            sums[k] += weight * (finite ? x : CHOOSE(weight == 0.0, 0.0, x));
+        }
+    }
+    for (uint32_t c = 0; c < step->rows.n_columns; c++) {
+        const Column *column = &step->rows.columns[c];
+#pragma GCC unroll 4
+        for (int k = 0; k < vectors; k++) {
+            size_t at = i + (size_t)k * LANE_COUNT;
+            sums[k] += span_lanes(column->weights.numbers, column->weights.stride, at) *
+                       span_lanes(v + column->x.slot, column->x.stride, at);
+        }
+    }
+#pragma GCC unroll 4
+    for (int k = 0; k < vectors; k++)
+        lanes_store(v + step->out + i + (size_t)k * LANE_COUNT, sums[k]);
+}
+
+static void rows(const Step *step, double *v) {
+    bool finite = true;
+    for (uint32_t c = 0; c < step->rows.dense.width; c++)
+        finite &= fabs(v[step->rows.dense.slots[c]]) < INFINITY;
+    size_t i = 0;
+    for (; finite && i + (size_t)(UNROLL - 1) * LANE_COUNT < step->count;
+         i += (size_t)UNROLL * LANE_COUNT)
+        rows_block(step, v, i, UNROLL, true);
+    for (; finite && i < step->count; i += LANE_COUNT)
+        rows_block(step, v, i, 1, true);
+    for (; i < step->count; i += LANE_COUNT)
+        rows_block(step, v, i, 1, false);
+}
+
+static double dot(const double *x, Weights weights, size_t count) {
+    Lanes even = {0}, odd = {0};
+    size_t i = 0;
+    for (; i + 2 * (size_t)LANE_COUNT <= count; i += 2 * (size_t)LANE_COUNT) {
+        even += lanes_load(x + i) * span_lanes(weights.numbers, weights.stride, i);
+        odd += lanes_load(x + i + LANE_COUNT) *
+               span_lanes(weights.numbers, weights.stride, i + LANE_COUNT);
+    }
+    for (; i < count; i += LANE_COUNT)
+        even += CHOOSE(lanes_first((int64_t)(count - i)),
+                       lanes_load(x + i) * span_lanes(weights.numbers, weights.stride, i), 0.0);
+    return lanes_sum(even + odd);
+}
+
+/* Whole vectors are stored, so that the next step's loads are forwarded from them. */
+static void gather(double *out, const double *v, const Slot *slots, size_t count) {
+    for (size_t i = 0; i < count; i += LANE_COUNT) {
+        const Slot *s = slots + i;
+#if LANE_COUNT == 8
+        lanes_store(out + i, (Lanes){v[s[0]], v[s[1]], v[s[2]], v[s[3]], v[s[4]], v[s[5]], v[s[6]],
+                                     v[s[7]]});
+#elif LANE_COUNT == 4
+        lanes_store(out + i, (Lanes){v[s[0]], v[s[1]], v[s[2]], v[s[3]]});
+#else
+        lanes_store(out + i, (Lanes){v[s[0]], v[s[1]]});
+#endif
+    }
+}
+
+static void forward(Machine *m, Range range, bool differentiate) {
+    double *v = m->values;
+    const Step *end = m->program->steps + range.end;
+    for (const Step *step = m->program->steps + range.first; step < end; step++) {
+        switch (step->kind) {
+        case STEP_TAPE:
+            SIMD_NAME(tape_forward)(m, step->tape, differentiate);
+            break;
+        case STEP_MAP:
+            maps[step->map.op](step, m, differentiate ? step->map.wanted : 0);
+            break;
+        case STEP_ROWS:
+            rows(step, v);
+            break;
+        case STEP_DOT:
+            v[step->out] += dot(v + step->column.x.slot, step->column.weights, step->count);
+            break;
+        case STEP_COPY:
+            for (size_t i = 0, count = step->count; i < count; i += LANE_COUNT)
+                lanes_store(v + step->out + i,
+                            span_lanes(v + step->column.x.slot, step->column.x.stride, i));
+            break;
+        case STEP_GATHER:
+            gather(v + step->out, v, step->gather, step->count);
+            break;
+        case STEP_BLOCK:
+            machine_block_forward(m, step->block, differentiate);
+            break;
+        }
+    }
+}
+
+static bool check(const Machine *m, Range range) {
+    Lanes failures = {0};
+    bool passed = true;
+    const CheckRun *end = m->program->checks + range.end;
+    for (const CheckRun *run = m->program->checks + range.first; run < end; run++) {
+        const double *x = m->values + run->slot;
+        size_t i = 0;
+        for (; i + LANE_COUNT <= run->count; i += LANE_COUNT)
+            failures = CHOOSE(lanes_load(x + i) >= run->low,
+                              CHOOSE(lanes_load(x + i) <= run->high, failures, 1.0), 1.0);
+        for (; i < run->count; i++)
+            passed &= (x[i] >= run->low) & (x[i] <= run->high);
+    }
+    return passed && lanes_sum(failures) == 0;
+}
+
+const Kernels SIMD_NAME(vm_kernels) = {forward, SIMD_NAME(flows_backward), check};

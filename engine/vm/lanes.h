@@ -1,0 +1,87 @@
+/* The widest vector of the instruction set being compiled, with glibc's vector libm on x86-64. */
+#pragma once
+
+#include "graph/op.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* The names follow the x86-64 vector function ABI. */
+#if defined(__AVX512F__)
+#define LANE_COUNT 8
+#define VECTOR_SYMBOL(arguments, name) "_ZGVeN8" #arguments "_" #name
+#define VECTOR_SQRT _mm512_sqrt_pd
+#elif defined(__AVX2__)
+#define LANE_COUNT 4
+#define VECTOR_SYMBOL(arguments, name) "_ZGVdN4" #arguments "_" #name
+#define VECTOR_SQRT _mm256_sqrt_pd
+#elif defined(__x86_64__)
+#define LANE_COUNT 2
+#define VECTOR_SYMBOL(arguments, name) "_ZGVbN2" #arguments "_" #name
+#define VECTOR_SQRT _mm_sqrt_pd
+#else
+#define LANE_COUNT 2
+#endif
+
+typedef double Lanes __attribute__((vector_size(LANE_COUNT * sizeof(double))));
+typedef int64_t LaneMask __attribute__((vector_size(sizeof(Lanes))));
+
+#ifdef VECTOR_SYMBOL
+#define X(name) __attribute__((const)) Lanes lanes_##name(Lanes) __asm__(VECTOR_SYMBOL(v, name));
+LIBM_FUNCTIONS(X)
+#undef X
+__attribute__((const)) Lanes lanes_pow(Lanes, Lanes) __asm__(VECTOR_SYMBOL(vv, pow));
+#define lanes_sqrt VECTOR_SQRT
+#else
+#define X(name)                                 \
+    static inline Lanes lanes_##name(Lanes x) { \
+        return (Lanes){name(x[0]), name(x[1])}; \
+    }
+LIBM_FUNCTIONS(X)
+X(sqrt)
+#undef X
+static inline Lanes lanes_pow(Lanes x, Lanes y) {
+    return (Lanes){pow(x[0], y[0]), pow(x[1], y[1])};
+}
+#endif
+
+static inline Lanes lanes_choose(LaneMask mask, Lanes a, Lanes b) {
+    return (Lanes)(((LaneMask)a & mask) | ((LaneMask)b & ~mask));
+}
+
+static inline Lanes lanes_abs(Lanes x) {
+    return (Lanes)((LaneMask)x & INT64_MAX);
+}
+
+static inline Lanes lanes_load(const double *from) {
+    Lanes x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+
+static inline void lanes_store(double *to, Lanes x) {
+    memcpy(to, &x, sizeof x);
+}
+
+/* True in the first `count` lanes. */
+static inline LaneMask lanes_first(int64_t count) {
+    static const double numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return lanes_load(numbers) < (double)count;
+}
+
+static inline double lanes_sum(Lanes x) {
+#if LANE_COUNT == 8
+    return _mm512_reduce_add_pd(x);
+#elif LANE_COUNT == 4
+    return (x[0] + x[2]) + (x[1] + x[3]);
+#else
+    return x[0] + x[1];
+#endif
+}
+
+#include "graph/op_math.h"

@@ -1,0 +1,143 @@
+/* A compiled graph. Numbers live in slots: inputs first, then values and partials, with constants
+ * below zero. The forward sweep runs steps, which leave partials beside values; the reverse sweep
+ * runs flows, which only multiply and add. Kernels work on whole vectors: they may read up to
+ * PADDING doubles past any array, and overwrite a step's padding. */
+#pragma once
+
+#include "base/cpu.h"
+#include "vm/schedule.h"
+
+enum { PADDING = 8 };
+
+typedef int32_t Slot;
+
+/* Consecutive slots, or with stride 0, one slot repeated. */
+typedef struct {
+    Slot slot;
+    int32_t stride;
+} Span;
+
+/* Coefficients that the program holds, likewise. */
+typedef struct {
+    const double *numbers;
+    int32_t stride;
+} Weights;
+
+/* One scalar operation. OP_LINEAR is in[2] plus the products of the edges in[0] to in[1]. */
+typedef struct {
+    uint8_t op, wanted;
+    uint16_t primitive;
+    Slot out, partials, in[MAX_OPERANDS];
+} Instruction;
+
+/* adjoint[operand] += adjoint[user] * value[partial] */
+typedef struct {
+    Slot user, operand, partial;
+} Edge;
+
+typedef struct {
+    uint32_t first, end;
+} Range;
+
+/* A column-major matrix, its height padded, that multiplies some scalars. */
+typedef struct {
+    const double *matrix;
+    const Slot *slots;
+    uint32_t width, height;
+} Dense;
+
+typedef struct {
+    Span x;
+    Weights weights;
+} Column;
+
+typedef struct {
+    Block block;
+    Slot in, out, in_adjoint;
+} BlockCall;
+
+typedef enum {
+    STEP_TAPE,
+    STEP_MAP,
+    STEP_ROWS,
+    STEP_DOT,
+    STEP_COPY,
+    STEP_GATHER,
+    STEP_BLOCK
+} StepKind;
+
+/* Computes `count` slots from `out`; STEP_DOT adds `count` products to the one. */
+typedef struct {
+    StepKind kind;
+    uint32_t count;
+    Slot out;
+    union {
+        Range tape;
+        struct {
+            uint8_t op, wanted; /* the partials to store */
+            const Primitive *primitive;
+            Span in[MAX_OPERANDS];
+            Slot partials[MAX_OPERANDS];
+        } map;
+        struct {
+            Dense dense;
+            const Column *columns;
+            uint32_t n_columns;
+        } rows;
+        Column column; /* STEP_DOT; STEP_COPY has no weights */
+        const Slot *gather;
+        uint32_t block;
+    };
+} Step;
+
+typedef enum { FLOW_EDGES, FLOW_PRODUCT, FLOW_DENSE, FLOW_SCATTER, FLOW_BLOCK } FlowKind;
+
+/* Carries the adjoints of `count` users back to their operands. */
+typedef struct {
+    FlowKind kind;
+    uint32_t count;
+    Span user;
+    union {
+        Range edges;
+        struct {
+            Span operand;
+            Weights weights; /* the partials; if there are no numbers, they are at `partials` */
+            Slot partials;
+        } product;
+        Dense dense;
+        const Slot *scatter;
+        uint32_t block;
+    };
+} Flow;
+
+typedef struct {
+    Slot slot;
+    uint32_t count;
+    double low, high;
+} CheckRun;
+
+/* Segment 0 is shared. The others are tiles, and all use the same slots. */
+typedef struct {
+    Range steps, flows, checks;
+    Slot objective; /* this segment's part of it */
+    Slot end;       /* of its slots */
+} Segment;
+
+typedef struct {
+    const Step *steps;
+    const Flow *flows;
+    const Instruction *instructions;
+    const Edge *edges;
+    const CheckRun *checks;
+    const BlockCall *blocks;
+    const Primitive *const *primitives;
+    const Segment *segments;
+    const double *constants; /* for the slots from -1 down */
+    const Slot *outputs;
+    size_t n_segments, n_blocks, n_constants, n_slots, n_inputs, n_outputs;
+    double cost;
+} Program;
+
+/* The program lives in the graph's lasting arena. A `scalar` one has only tapes and blocks, as
+ * machine_tangents needs. */
+const Program *program_compile(Graph *, const Goals *, bool scalar);

@@ -1,0 +1,287 @@
+/* Loops whose condition is a symbol are unrolled, twice as far at each level. A point is always
+ * answered by the lowest level that is long enough for it, so that the answer does not depend on
+ * the points before. What cannot be compiled is traced anew at each point. */
+#include "vm/routine.h"
+
+#include "graph/objective.h"
+#include "vm/machine.h"
+
+#include <math.h>
+
+enum { FIRST_UNROLL = 8, LEVELS = 12, INTERPRETED_COST = 100000 };
+
+struct Routine {
+    RoutineSettings settings;
+    const Program *program; /* level 0, or NULL */
+};
+
+struct RoutineState {
+    const Routine *routine;
+    Arena *arena;
+    Printer printer;
+    Machine *machines[LEVELS];
+    int level, n_levels; /* the last one used; how many may compile */
+};
+
+/* One evaluation. Derivatives are wanted if `gradient` or `width` is set. */
+typedef struct {
+    const double *in, *in_tangents;
+    double *out, *gradient, *out_tangents;
+    size_t width;
+    Rng *rng;
+} Request;
+
+/* One run of a routine's body. */
+typedef struct {
+    const RoutineSettings *settings;
+    Budget *budget;
+    Arena *lasting;
+    Printer printer;
+    int level;
+    const Request *request; /* NULL to compile for every point */
+    Graph g;
+    const Program *program;
+    bool passed;
+} Trace;
+
+static bool wants_derivatives(const Request *request) {
+    return request->gradient || request->width;
+}
+
+/* The program's outputs are the routine's, unless it is a density, and then the signals. */
+static const Program *compile(Graph *g, const RoutineSettings *settings, const Real *out) {
+    bool density = settings->kind == ROUTINE_DENSITY;
+    size_t n_values = density ? 0 : settings->n_out;
+    g->position = (Position){0};
+    NodeId *outputs = ARENA_NEW(&g->tables, NodeId, n_values + SIGNAL_COUNT);
+    for (size_t i = 0; i < n_values; i++)
+        outputs[i] = real_node(g, out[i], 0);
+    for (size_t i = 0; i < SIGNAL_COUNT; i++)
+        outputs[n_values + i] = real_node(g, g->signals[i], 0);
+    Goals goals = {
+        outputs, n_values + SIGNAL_COUNT, settings->kind == ROUTINE_TANGENTS ? n_values : 0, {0}};
+    NodeId sum = density ? real_node(g, out[0], 0) : NODE_ONE;
+    graph_end_tracing(g);
+    if (density)
+        goals.objective = graph_objective(g, sum);
+    return program_compile(g, &goals, settings->kind == ROUTINE_TANGENTS);
+}
+
+static bool execute(Machine *m, const RoutineSettings *settings, const Request *request) {
+    double objective = 0;
+    m->rng = request->rng;
+    bool passed = request->width
+                      ? machine_tangents(m, request->in, request->in_tangents, request->width,
+                                         settings->n_out, request->out_tangents)
+                      : machine_run(m, request->in, &objective, request->gradient);
+    if (settings->kind == ROUTINE_DENSITY) {
+        request->out[0] = objective;
+        return passed;
+    }
+    for (size_t i = 0; i < settings->n_out; i++)
+        request->out[i] = machine_output(m, i);
+    return passed;
+}
+
+static bool signalled(const Machine *m, Signal signal) {
+    return machine_output(m, m->program->n_outputs - SIGNAL_COUNT + signal) != 0;
+}
+
+static void run_body(void *context) {
+    Trace *t = context;
+    const RoutineSettings *settings = t->settings;
+    const Request *request = t->request;
+    Graph *g = &t->g;
+    graph_open(g, t->budget, t->lasting);
+    g->stop = settings->stop;
+    g->printer = t->printer;
+    g->exact = settings->kind == ROUTINE_VALUES;
+    g->unroll_limit = g->exact ? 0 : FIRST_UNROLL << t->level; /* a retry would draw anew */
+    if (request && !wants_derivatives(request)) {
+        g->rng = request->rng;
+        for (size_t i = 0; i < settings->n_out; i++)
+            request->out[i] = NAN;
+        settings->body(settings->context, g, (const Real *)request->in, (Real *)request->out);
+        t->passed = true;
+        return;
+    }
+    Real *in = ARENA_NEW(&g->tables, Real, settings->n_in),
+         *out = ARENA_NEW(&g->tables, Real, settings->n_out);
+    graph_add_inputs(g, settings->n_in, request ? request->in : NULL, in);
+    settings->body(settings->context, g, in, out);
+    t->program = compile(g, settings, out);
+    if (request) {
+        Machine *m = machine_start(t->program, &g->tables);
+        machine_widen(m, request->width, &g->tables);
+        t->passed = execute(m, settings, request);
+    }
+}
+
+static bool trace(Trace *t, Error *error) {
+    bool finished = budget_try(t->budget, run_body, t, error);
+    graph_close(&t->g);
+    return finished;
+}
+
+/* NULL if the routine has to be interpreted. */
+static const Program *compile_level(const RoutineSettings *settings, Arena *arena, int level) {
+    Trap *trap = arena->budget->trap;
+    Trace t = {.settings = settings,
+               .budget = arena->budget,
+               .lasting = arena,
+               .printer = settings->printer,
+               .level = level};
+    ArenaMark mark = arena_mark(arena);
+    Error error;
+    bool traced = trace(&t, &error);
+    /* What print() shows of the draws must be what is kept, so that needs the interpreter. */
+    if (traced && !(t.g.draws && !real_is(t.g.signals[SIGNAL_PRINT], 0)))
+        return t.program;
+    arena_release(arena, mark);
+    if (traced || t.g.gave_up || (error.kind == ERROR_LIMIT && t.g.speculation))
+        return NULL;
+    if (settings->kind != ROUTINE_TANGENTS &&
+        (error.kind == ERROR_REJECTED || error.kind == ERROR_RUNTIME))
+        return NULL;
+    *trap->error = error;
+    trap_rethrow(trap);
+}
+
+const Routine *routine_new(Arena *arena, const RoutineSettings *settings) {
+    Routine *routine = ARENA_NEW(arena, Routine, 1);
+    routine->settings = *settings;
+    routine->program = settings->interpreted ? NULL : compile_level(settings, arena, 0);
+    return routine;
+}
+
+bool routine_is_compiled(const Routine *routine) {
+    return routine->program != NULL;
+}
+
+double routine_cost(const Routine *routine) {
+    return routine->program ? routine->program->cost : INTERPRETED_COST;
+}
+
+RoutineState *routine_start(const Routine *routine, Arena *arena) {
+    RoutineState *state = ARENA_NEW(arena, RoutineState, 1);
+    *state = (RoutineState){routine, arena, routine->settings.printer};
+    if (routine->program) {
+        state->machines[0] = machine_start(routine->program, arena);
+        state->n_levels = LEVELS;
+    }
+    return state;
+}
+
+static Eval interpret(RoutineState *state, const Request *request, Printer *printer, Error *error) {
+    Trace t = {.settings = &state->routine->settings,
+               .budget = state->arena->budget,
+               .printer = *printer,
+               .request = request};
+    bool finished = trace(&t, error);
+    *printer = t.g.printer;
+    if (finished)
+        return t.passed ? EVAL_OK : EVAL_REJECT;
+    return error->kind == ERROR_REJECTED ? EVAL_REJECT : EVAL_FAIL;
+}
+
+static Eval interpret_quietly(RoutineState *state, const Request *request, Error *error) {
+    Error cause;
+    Eval eval = interpret(state, request, &state->printer, &cause);
+    if (eval == EVAL_FAIL)
+        *error = cause;
+    return eval;
+}
+
+typedef struct {
+    RoutineState *state;
+    size_t width;
+} Readying;
+
+static void ready_machine(void *context) {
+    const Readying *readying = context;
+    RoutineState *state = readying->state;
+    Machine **m = &state->machines[state->level];
+    if (!*m) {
+        const Program *program =
+            compile_level(&state->routine->settings, state->arena, state->level);
+        if (!program) {
+            state->n_levels = state->level;
+            return;
+        }
+        *m = machine_start(program, state->arena);
+    }
+    machine_widen(*m, readying->width, state->arena);
+}
+
+/* Gives the message of a fatal error, or prints, by interpreting the same point. */
+static Eval replay(RoutineState *state, const Request *request, Error *error) {
+    const RoutineSettings *settings = &state->routine->settings;
+    Arena arena = {0};
+    Request plain = {
+        .in = request->in, .out = ARENA_NEW(&arena, double, settings->n_out), .rng = request->rng};
+    Eval eval = plain.out ? interpret_quietly(state, &plain, error) : EVAL_FAIL;
+    if (!plain.out)
+        error_set(error, ERROR_LIMIT, "out of memory");
+    arena_free(&arena);
+    return eval;
+}
+
+static Eval run_compiled(RoutineState *state, const Request *request, Error *error) {
+    for (bool climbed = false; state->level < state->n_levels;) {
+        Machine *m = state->machines[state->level];
+        if (!m || m->tangent_width < request->width) {
+            if (!budget_try(state->arena->budget, ready_machine, &(Readying){state, request->width},
+                            error))
+                return EVAL_FAIL;
+            continue;
+        }
+        bool passed = execute(m, &state->routine->settings, request);
+        if (signalled(m, SIGNAL_OVERRUN)) {
+            state->level++;
+            climbed = true;
+        } else if (state->level && !climbed && !signalled(m, SIGNAL_DEEP)) {
+            state->level--;
+        } else {
+            bool fatal = signalled(m, SIGNAL_FATAL);
+            if ((fatal || (state->printer.write && signalled(m, SIGNAL_PRINT))) &&
+                replay(state, request, error) == EVAL_FAIL)
+                return EVAL_FAIL;
+            return passed && !fatal ? EVAL_OK : EVAL_REJECT;
+        }
+    }
+    state->level = 0;
+    return interpret_quietly(state, request, error);
+}
+
+/* The flag is read last, since a block that it interrupts can only answer NaN. */
+static Eval evaluate(RoutineState *state, const Request *request, Error *error) {
+    Eval eval = run_compiled(state, request, error);
+    const atomic_bool *stop = state->routine->settings.stop;
+    if (!stop || !atomic_load_explicit(stop, memory_order_relaxed))
+        return eval;
+    error_set(error, ERROR_STOPPED, "stopped");
+    return EVAL_FAIL;
+}
+
+Eval routine_run(RoutineState *state, const double *in, Rng *rng, double *out, Error *error) {
+    return evaluate(state, &(Request){.in = in, .out = out, .rng = rng}, error);
+}
+
+Eval routine_gradient(RoutineState *state, const double *in, double *value, double *gradient,
+                      Error *error) {
+    return evaluate(state, &(Request){.in = in, .out = value, .gradient = gradient}, error);
+}
+
+Eval routine_tangents(RoutineState *state, const double *in, const double *in_tangents,
+                      size_t width, double *out, double *out_tangents, Error *error) {
+    Request request = {.in = in,
+                       .in_tangents = in_tangents,
+                       .out = out,
+                       .out_tangents = out_tangents,
+                       .width = width};
+    return evaluate(state, &request, error);
+}
+
+Eval routine_explain(RoutineState *state, const double *in, Rng *rng, double *out, Error *error) {
+    return interpret(state, &(Request){.in = in, .out = out, .rng = rng}, &(Printer){0}, error);
+}

@@ -1,0 +1,15 @@
+/* What the .simd.c files of one instruction set share. */
+#pragma once
+
+#include "vm/machine.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+void SIMD_NAME(tape_forward)(Machine *, Range instructions, bool differentiate);
+void SIMD_NAME(tape_backward)(Machine *, Range edges);
+void SIMD_NAME(flows_backward)(Machine *, Range flows);
+
+static inline double primitive_apply(const Primitive *primitive, Rng *rng, const double *x,
+                                     unsigned wanted, double *partials) {
+    return primitive->draw ? primitive->draw(rng, x) : primitive->evaluate(x, wanted, partials);
+}
