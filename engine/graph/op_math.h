@@ -60,7 +60,7 @@ static inline __attribute__((always_inline)) OpResult op_apply(Op op, Lanes x, L
     case OP_LOG1P:
         return (OpResult){lanes_log1p(x), {wanted ? 1.0 / (1.0 + x) : zero}};
     case OP_XLOGY:
-        t = CHOOSE((x == 0.0) & (y == 0.0), 1.0, y);
+        t = CHOOSE(lanes_abs(x) + lanes_abs(y) == 0.0, 1.0, y);
         r = lanes_log(t);
         return (OpResult){x * r, {r, wanted & 2 ? x / t : zero}};
     case OP_SOFTPLUS:
@@ -86,11 +86,11 @@ static inline __attribute__((always_inline)) OpResult op_apply(Op op, Lanes x, L
     case OP_ERFC:
         return (OpResult){lanes_erfc(x), {wanted ? -M_2_SQRTPI * exp_of_negative(-x * x) : zero}};
     case OP_MIN:
-        t = CHOOSE((x < y) | (y != y), 1.0, 0.0);
+        t = CHOOSE(x < y, 1.0, CHOOSE(y != y, 1.0, 0.0));
         return (OpResult){CHOOSE(t != 0.0, x, y), {t, 1.0 - t}};
     case OP_MAX:
     case OP_SHIFT:
-        t = CHOOSE((x > y) | (y != y), 1.0, 0.0);
+        t = CHOOSE(x > y, 1.0, CHOOSE(y != y, 1.0, 0.0));
         return (OpResult){CHOOSE(t != 0.0, x, y), {t, 1.0 - t}};
     case OP_SELECT:
         t = CHOOSE(x != 0.0, 1.0, 0.0);

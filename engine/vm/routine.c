@@ -164,7 +164,7 @@ double routine_cost(const Routine *routine) {
 
 RoutineState *routine_start(const Routine *routine, Arena *arena) {
     RoutineState *state = ARENA_NEW(arena, RoutineState, 1);
-    *state = (RoutineState){routine, arena, routine->settings.printer};
+    *state = (RoutineState){routine, arena, .printer = routine->settings.printer};
     if (routine->program) {
         state->machines[0] = machine_start(routine->program, arena);
         state->n_levels = LEVELS;
