@@ -51,7 +51,11 @@ static inline Lanes lanes_pow(Lanes x, Lanes y) {
 #endif
 
 static inline Lanes lanes_choose(LaneMask mask, Lanes a, Lanes b) {
+#if defined(__x86_64__) && LANE_COUNT == 2 /* gcc 12 crashes on the general form for SSE2 */
+    return _mm_or_pd(_mm_and_pd((Lanes)mask, a), _mm_andnot_pd((Lanes)mask, b));
+#else
     return (Lanes)(((LaneMask)a & mask) | ((LaneMask)b & ~mask));
+#endif
 }
 
 static inline Lanes lanes_abs(Lanes x) {
