@@ -1,6 +1,7 @@
 /* Random streams. An Rng is plain data: copy it to save it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -14,3 +15,8 @@ uint64_t rng_bits(Rng *);
 /* In the open interval (0, 1). */
 double rng_uniform(Rng *);
 double rng_normal(Rng *);
+
+/* True with probability min(1, part / whole); false if both are zero. */
+static inline bool rng_chance(Rng *rng, double part, double whole) {
+    return rng_uniform(rng) * whole < part;
+}

@@ -1,7 +1,8 @@
 /* The vector loops of hamiltonian.h. Vectors are padded with zeros, so no loop has a remainder. */
 #include "mcmc/hamiltonian.h"
 
-typedef double Lanes __attribute__((vector_size(METRIC_LANES * sizeof(double)), aligned(8), may_alias));
+typedef double Lanes
+    __attribute__((vector_size(METRIC_LANES * sizeof(double)), aligned(8), may_alias));
 
 #define AT(vector, i) (*(Lanes *)((vector) + (i)))
 #define TOTAL(lanes) (((lanes)[0] + (lanes)[2]) + ((lanes)[1] + (lanes)[3]))
@@ -9,7 +10,8 @@ typedef double Lanes __attribute__((vector_size(METRIC_LANES * sizeof(double)), 
 
 enum { BLOCK = 4 * METRIC_LANES };
 
-/* out = base + rows' weights, where base may be NULL. Four sums at a time hide the latency of each. */
+/* out = base + rows' weights, where base may be NULL. Four sums at a time hide the latency of each.
+ */
 static inline void add_rows(const Metric *metric, size_t count, const double *weights,
                             const double *base, double *out) {
     size_t padded = metric->padded, i = 0;
@@ -58,7 +60,8 @@ static void apply_shape(const Metric *metric, const double *in, double *out) {
     }
     double *weights = metric->work + metric->padded;
     for (size_t k = 0; k < metric->rank; k++)
-        weights[k] = metric->stretch[k] * dot(metric->padded, metric->rows + k * metric->padded, in);
+        weights[k] =
+            metric->stretch[k] * dot(metric->padded, metric->rows + k * metric->padded, in);
     add_rows(metric, metric->rank, weights, in, out);
 }
 

@@ -76,7 +76,8 @@ static Sample gather(const Metric *metric, const Windows *const *windows, size_t
 }
 
 static Sample slice(Sample sample, size_t first, size_t count) {
-    return (Sample){sample.x + first * sample.dim, sample.g + first * sample.dim, count, sample.dim};
+    return (Sample){sample.x + first * sample.dim, sample.g + first * sample.dim, count,
+                    sample.dim};
 }
 
 static Sample project(Sample sample, const double *directions, size_t count, Arena *arena) {
@@ -241,9 +242,10 @@ void fisher_fit_shape(Metric *metric, const Windows *const *windows, size_t chai
     if (sample.count < MIN_DRAWS || sample.dim == 1)
         return;
     size_t count = count_directions(sample, metric, &request);
-    double cutoff = request.kind == METRIC_DENSE      ? 1
-                    : request.kind == METRIC_LOW_RANK ? cutoffs[LOW_RANK_CUTOFF]
-                                                      : choose_cutoff(sample, count, &request, scratch);
+    double cutoff = request.kind == METRIC_DENSE ? 1
+                    : request.kind == METRIC_LOW_RANK
+                        ? cutoffs[LOW_RANK_CUTOFF]
+                        : choose_cutoff(sample, count, &request, scratch);
     Spectrum spectrum;
     if (isinf(cutoff) || !fit(sample, count, &spectrum, scratch))
         return;

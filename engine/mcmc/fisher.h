@@ -17,4 +17,5 @@ typedef struct {
 } ShapeRequest;
 
 /* Fits B, given the scale. Its rank is chosen by fitting half of the draws and scoring the rest. */
-void fisher_fit_shape(Metric *, const Windows *const *, size_t chains, ShapeRequest, Arena *scratch);
+void fisher_fit_shape(Metric *, const Windows *const *, size_t chains, ShapeRequest,
+                      Arena *scratch);

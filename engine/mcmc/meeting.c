@@ -72,7 +72,8 @@ static double level_rhat(Group group) {
 static double window_gradients(Group group) {
     double gradients = 0;
     for (size_t c = 0; c < group.count; c++)
-        gradients += (double)(group.chains[c]->gradients - warmup_of(group.chains[c])->gradients_before);
+        gradients +=
+            (double)(group.chains[c]->gradients - warmup_of(group.chains[c])->gradients_before);
     return gradients;
 }
 
@@ -122,7 +123,8 @@ static Plan plan_fixed(const Warmup *warmup, int64_t done, int64_t total) {
         return (Plan){.stage = STAGE_DONE};
     if (left < last + MIN_WINDOW)
         return (Plan){.stage = STAGE_STEP, .length = left};
-    return (Plan){.stage = STAGE_WINDOWS, .length = left - last < 2 * window ? left - last : window};
+    return (Plan){.stage = STAGE_WINDOWS,
+                  .length = left - last < 2 * window ? left - last : window};
 }
 
 static Plan plan_auto(Group all, int64_t done, bool agreed) {
@@ -131,12 +133,15 @@ static Plan plan_auto(Group all, int64_t done, bool agreed) {
     for (size_t c = 0; c < all.count; c++)
         divergences += warmup_of(all.chains[c])->divergences;
     if (warmup->stage == STAGE_STEP) {
-        if (divergences > 0 && warmup->settings.tunes_step && warmup->target_accept < MAX_RAISED_TARGET)
+        if (divergences > 0 && warmup->settings.tunes_step &&
+            warmup->target_accept < MAX_RAISED_TARGET)
             return (Plan){STAGE_STEP, STEP_WINDOW, true};
         return (Plan){.stage = STAGE_DONE};
     }
-    double steps = window_gradients(all) / (double)all.count / (double)(done - warmup->window_start);
-    bool settled = agreed && done >= MIN_FITTING && done >= MIN(15 * steps, 300) && level_rhat(all) < 1.15;
+    double steps =
+        window_gradients(all) / (double)all.count / (double)(done - warmup->window_start);
+    bool settled =
+        agreed && done >= MIN_FITTING && done >= MIN(15 * steps, 300) && level_rhat(all) < 1.15;
     if (settled || done >= MAX_FITTING)
         return (Plan){.stage = STAGE_STEP, .length = STEP_WINDOW};
     int64_t window = MAX(MIN_WINDOW, (int64_t)(WINDOW_GROWTH * (double)done));
@@ -159,7 +164,9 @@ static void follow(Chain *chain, Plan plan, int64_t done) {
     warmup->divergences = 0;
     windows_turn(&warmup->windows);
     if (chain->settings->warmup == WARMUP_AUTO)
-        chain->warmup = plan.stage == STAGE_WINDOWS ? MAX(chain->warmup, warmup->window_end + STEP_WINDOW) : warmup->window_end;
+        chain->warmup = plan.stage == STAGE_WINDOWS
+                            ? MAX(chain->warmup, warmup->window_end + STEP_WINDOW)
+                            : warmup->window_end;
 }
 
 void warmup_meet(Chain *const *chains, size_t count, Arena *scratch) {

@@ -10,7 +10,13 @@
 #include "base/codec.h"
 
 /* Also what a user may ask for, and then METRIC_AUTO lets warm-up choose. */
-typedef enum { METRIC_AUTO, METRIC_UNIT, METRIC_DIAGONAL, METRIC_LOW_RANK, METRIC_DENSE } MetricKind;
+typedef enum {
+    METRIC_AUTO,
+    METRIC_UNIT,
+    METRIC_DIAGONAL,
+    METRIC_LOW_RANK,
+    METRIC_DENSE
+} MetricKind;
 
 /* Vectors are padded with zeros to a multiple of this. */
 enum { METRIC_LANES = 4 };

@@ -103,7 +103,7 @@ static Growth build_half(Walk *walk, int depth) {
             return growth;
         for (int carries = __builtin_ctz(count); carries > 0; carries--) {
             double late = stack[top].weight, both = stack[--top].weight + late;
-            if (merge(walk, top, rng_uniform(&walk->chain->rng) * both < late))
+            if (merge(walk, top, rng_chance(&walk->chain->rng, late, both)))
                 return TURNED;
         }
     }
@@ -122,7 +122,8 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, Stride stri
                      Transition *transition, TreeSize *size, Error *error) {
     Particle *origin = tree->pool;
     particle_launch(origin, chain, metric);
-    Walk walk = {tree, chain, metric, SIMD_CHOOSE(dynamics), stride, origin->energy, .error = error};
+    Walk walk = {tree,   chain,          metric,        SIMD_CHOOSE(dynamics),
+                 stride, origin->energy, .error = error};
     Span *whole = tree->stack, *half = whole + 1;
     *whole = (Span){.held = 1, .weight = 1, .sum = origin->momentum};
 
@@ -137,7 +138,7 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, Stride stri
             break;
         depth++;
         /* Favouring the new half moves further, and still leaves the target invariant. */
-        if (merge(&walk, 0, rng_uniform(&chain->rng) * whole->weight < half->weight))
+        if (merge(&walk, 0, rng_chance(&chain->rng, half->weight, whole->weight)))
             growth = TURNED;
     }
     if (growth == FAILED)

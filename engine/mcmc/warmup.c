@@ -108,9 +108,11 @@ bool warmup_setup(Chain *chain, Error *error) {
 
 static void refit_alone(Warmup *warmup, int64_t iteration) {
     const Windows *windows = &warmup->windows;
-    if (warmup->settings.metric != METRIC_UNIT && windows->previous.count + windows->current.count >= 3)
+    if (warmup->settings.metric != METRIC_UNIT &&
+        windows->previous.count + windows->current.count >= 3)
         fisher_fit_scale(&warmup->metric, &windows, 1);
-    if (iteration % ALONE_WINDOW == 0 && iteration < warmup->window_end && windows->current.count >= 2)
+    if (iteration % ALONE_WINDOW == 0 && iteration < warmup->window_end &&
+        windows->current.count >= 2)
         windows_turn(&warmup->windows);
 }
 

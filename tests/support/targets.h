@@ -15,7 +15,7 @@ struct TestTarget {
     const void *data; /* for the density */
     int64_t calls;    /* to log_density and outputs */
     int64_t gradients;
-    int64_t stop_every; /* if not 0, each call whose number is a multiple gives ERROR_STOPPED */
+    int64_t stop_every;  /* if not 0, each call whose number is a multiple gives ERROR_STOPPED */
     double failure_rate; /* of generated quantities */
 };
 
