@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -62,6 +63,9 @@ typedef struct {
     const OptionTable *fields;
     const char *help;
 } Option;
+
+/* In an Option's initialiser: the range of numbers above zero. */
+#define OPTION_POSITIVE .max = INFINITY, .above_min = true, .below_max = true
 
 struct OptionTable {
     const Option *options;

@@ -146,6 +146,7 @@ typedef struct {
     double ebfmi; /* over every iteration of sampling */
     /* The chains disagreed to the end of warm-up, so each was tuned by itself. */
     bool tuned_apart;
+    size_t unit_masses; /* left at 1 by Hessian tuning, for want of a mode or of curvature */
     ModeFacts mode;
     GradientCheck gradient_check;
     int64_t failed_outputs;     /* kept draws whose generated quantities failed */

@@ -73,7 +73,6 @@ static bool check_custom(void *values, Error *error) {
 
 #define FIELD(field, kind) \
     .name = #field, .type = (kind), .offset = offsetof(ProposalSettings, field)
-#define POSITIVE .min = 0, .max = INFINITY, .above_min = true, .below_max = true
 #define TABLE(options, check)                                       \
     &(const OptionTable) {                                          \
         options, COUNT_OF(options), sizeof(ProposalSettings), check \
@@ -92,20 +91,20 @@ static const OptionChoice spaces[] = {
     }
 
 static const Option uniform_options[] = {
-    {FIELD(half_width, OPTION_REAL), .fallback = 1, POSITIVE,
+    {FIELD(half_width, OPTION_REAL), .fallback = 1, OPTION_POSITIVE,
      .help = "Each value moves by up to this much, either way."},
     SPACE_OPTION,
 };
 
 static const Option normal_options[] = {
-    {FIELD(scale, OPTION_VECTOR), POSITIVE,
+    {FIELD(scale, OPTION_VECTOR), OPTION_POSITIVE,
      .help = "The standard deviation of a step: one number, or one for each value. Default 1."},
     {FIELD(covariance, OPTION_MATRIX), .help = "The covariance of a step, in place of scale."},
     SPACE_OPTION,
 };
 
 static const Option lognormal_options[] = {
-    {FIELD(sigma, OPTION_REAL), .fallback = 1, POSITIVE,
+    {FIELD(sigma, OPTION_REAL), .fallback = 1, OPTION_POSITIVE,
      .help = "The standard deviation of a step in the logarithm of each value."},
     SPACE_OPTION,
 };

@@ -1,11 +1,17 @@
 #include "mcmc/sampler.h"
 
+#include "mcmc/hmc.h"
 #include "mcmc/kernel.h"
+#include "mcmc/mh.h"
 #include "mcmc/nuts.h"
+#include "mcmc/slice.h"
 
 /* The first is the default. */
 static const OptionChoice methods[] = {
     {"nuts", &nuts_options, &nuts_kernel},
+    {"hmc", &hmc_options, &hmc_kernel},
+    {"mh", &mh_options, &mh_kernel},
+    {"slice", &slice_options, &slice_kernel},
 };
 
 static const Option options[] = {

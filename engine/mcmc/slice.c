@@ -132,10 +132,7 @@ static const Option options[] = {
      .type = OPTION_REAL,
      .offset = offsetof(SliceSettings, width),
      .fallback = NAN,
-     .min = 0,
-     .max = INFINITY,
-     .above_min = true,
-     .below_max = true,
+     OPTION_POSITIVE,
      .help = "The length of a step out along each unconstrained axis. Default: warm-up learns "
              "directions, and a width for each."},
 };
