@@ -43,11 +43,16 @@ typedef bool DbVisitor(void *context, DbRow *, Error *);
  * `arguments` and the visitor may be NULL. Lack of room is ERROR_DISK_FULL. */
 bool db_query(Db *, const char *sql, const DbValue *arguments, DbVisitor *, void *context, Error *);
 bool db_execute(Db *, const char *sql, const DbValue *arguments, Error *);
+/* For a query that yields one row of one integer; with no row, *value is left as it is. */
+bool db_query_int(Db *, const char *sql, const DbValue *arguments, int64_t *value, Error *);
 /* The rows that the last statement changed. */
 int64_t db_changes(Db *);
 /* Runs several statements that have no parameters. */
 bool db_script(Db *, const char *sql, Error *);
-bool db_has_table(Db *, const char *name, bool *found, Error *);
+
+/* The number of the last migration applied; 0 in a new database. Set it inside a transaction. */
+bool db_get_format(Db *, int64_t *format, Error *);
+bool db_set_format(Db *, int64_t format, Error *);
 
 /* Runs `body` atomically on the writer, or on one snapshot on a reader. A failure leaves nothing
  * behind, so the caller may run it again. A commit outlives the process. */

@@ -1,0 +1,318 @@
+/* The SQLite driver, in WAL mode.
+ *
+ * Syncs. Commits do not wait for the disk; db_sync syncs the log, so one sync serves many commits.
+ * Only the writer checkpoints, and only when asked, which keeps that cost out of commits.
+ *
+ * A full disk. A commit first allocates the space that its pages will take in the database file, so
+ * a checkpoint never needs room and the log can always start again from its beginning. The log
+ * keeps LOG_RESERVE_BYTES allocated. Small transactions, deletions among them, therefore work on a
+ * disk with no free block. */
+#include "db/db.h"
+
+#include "util/text.h"
+
+#include <errno.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    APPLICATION_ID = 0x4D434D43, /* "MCMC" */
+    PAGE_BYTES = 8192,
+    GROWTH_BYTES = 256 << 10,
+    LOG_RESERVE_BYTES = 2 << 20,
+    LOG_LARGE_PAGES = 4096,
+    SHRINK_PAGES = 128, /* so that a step fits the log's reserve */
+    BUSY_MS = 5000,
+    SETTLE_BUSY_MS = 50,
+    MAX_STATEMENTS = 64,
+};
+
+struct Db {
+    sqlite3 *connection;
+    DbRole role;
+    int log_pages;     /* written since the log last began */
+    int64_t allocated; /* bytes that the database file is known to have */
+    struct {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } prepared[MAX_STATEMENTS];
+    size_t n_prepared;
+};
+
+static bool disk_full(Error *error) {
+    return error_set(error, ERROR_DISK_FULL,
+                     "the database's disk is full; delete jobs or make room on it");
+}
+
+static bool fail(Db *db, int code, Error *error) {
+    int cause = sqlite3_system_errno(db->connection);
+    bool is_io = (code & 0xFF) == SQLITE_IOERR;
+    if (code == SQLITE_FULL || (is_io && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))
+        return disk_full(error);
+    ErrorKind kind = ERROR_INTERNAL;
+    if (is_io || (code & 0xFF) == SQLITE_BUSY || code == SQLITE_NOMEM)
+        kind = ERROR_UNAVAILABLE;
+    else if (code == SQLITE_TOOBIG)
+        kind = ERROR_LIMIT;
+    bool is_last = sqlite3_extended_errcode(db->connection) == code;
+    return error_set(error, kind, "database: %s",
+                     is_last ? sqlite3_errmsg(db->connection) : sqlite3_errstr(code));
+}
+
+/* SQLite numbers $n by first appearance, and ?n by n. */
+static bool translate(const char *sql, Text *out, Error *error) {
+    static const char *const spellings[][2] = {
+        {"$", "?"}, {"{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT"}, {"{blob}", "BLOB"}};
+    while (*sql) {
+        size_t i = 0;
+        while (i < COUNT_OF(spellings) && strncmp(sql, spellings[i][0], strlen(spellings[i][0])))
+            i++;
+        if (i < COUNT_OF(spellings)) {
+            text_add(out, spellings[i][1]);
+            sql += strlen(spellings[i][0]);
+        } else {
+            text_add_char(out, *sql++);
+        }
+    }
+    return text_check(out, error);
+}
+
+static sqlite3_stmt *prepare(Db *db, const char *sql, Error *error) {
+    for (size_t i = 0; i < db->n_prepared; i++)
+        if (db->prepared[i].sql == sql)
+            return db->prepared[i].statement;
+    if (db->n_prepared == MAX_STATEMENTS) {
+        error_set(error, ERROR_INTERNAL, "database: too many distinct statements");
+        return NULL;
+    }
+    Text text = {0};
+    sqlite3_stmt *statement = NULL;
+    if (translate(sql, &text, error)) {
+        int code = sqlite3_prepare_v3(db->connection, text.bytes, -1, SQLITE_PREPARE_PERSISTENT,
+                                      &statement, NULL);
+        if (code == SQLITE_OK) {
+            db->prepared[db->n_prepared].sql = sql;
+            db->prepared[db->n_prepared++].statement = statement;
+        } else {
+            fail(db, code, error);
+        }
+    }
+    text_free(&text);
+    return statement;
+}
+
+static int bind(sqlite3_stmt *statement, int place, const DbValue *value) {
+    switch (value->type) {
+    case DB_TYPE_INT:
+        return sqlite3_bind_int64(statement, place, value->integer);
+    case DB_TYPE_TEXT:
+        return sqlite3_bind_text(statement, place, value->bytes, -1, SQLITE_STATIC);
+    case DB_TYPE_BLOB:
+        return sqlite3_bind_blob64(statement, place, value->bytes, value->size, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_null(statement, place);
+    }
+}
+
+bool db_query(Db *db, const char *sql, const DbValue *arguments, DbVisitor *visit, void *context,
+              Error *error) {
+    sqlite3_stmt *statement = prepare(db, sql, error);
+    if (!statement)
+        return false;
+    int code = SQLITE_OK;
+    for (int i = 0; arguments && arguments[i].type != DB_TYPE_END && code == SQLITE_OK; i++)
+        code = bind(statement, i + 1, &arguments[i]);
+    bool ok = true;
+    if (code == SQLITE_OK)
+        while (ok && (code = sqlite3_step(statement)) == SQLITE_ROW)
+            ok = !visit || visit(context, (DbRow *)statement, error);
+    if (ok && code != SQLITE_DONE)
+        ok = fail(db, code, error);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return ok;
+}
+
+int64_t db_int(DbRow *row, int column) {
+    return sqlite3_column_int64((sqlite3_stmt *)row, column);
+}
+
+const char *db_text(DbRow *row, int column) {
+    return (const char *)sqlite3_column_text((sqlite3_stmt *)row, column);
+}
+
+const void *db_blob(DbRow *row, int column, size_t *size) {
+    const void *bytes = sqlite3_column_blob((sqlite3_stmt *)row, column);
+    *size = (size_t)sqlite3_column_bytes((sqlite3_stmt *)row, column);
+    return bytes;
+}
+
+int64_t db_changes(Db *db) {
+    return sqlite3_changes(db->connection);
+}
+
+bool db_script(Db *db, const char *sql, Error *error) {
+    Text text = {0};
+    bool ok = translate(sql, &text, error);
+    if (ok) {
+        int code = sqlite3_exec(db->connection, text.bytes, NULL, NULL, NULL);
+        ok = code == SQLITE_OK || fail(db, code, error);
+    }
+    text_free(&text);
+    return ok;
+}
+
+static bool set_pragma(Db *db, const char *name, int64_t value, Error *error) {
+    char sql[96];
+    snprintf(sql, sizeof sql, "PRAGMA %s(%lld)", name, (long long)value);
+    return db_script(db, sql, error);
+}
+
+bool db_get_format(Db *db, int64_t *format, Error *error) {
+    return db_query_int(db, "PRAGMA user_version", NULL, format, error);
+}
+
+bool db_set_format(Db *db, int64_t format, Error *error) {
+    return set_pragma(db, "user_version", format, error);
+}
+
+/* `which` is SQLITE_FCNTL_FILE_POINTER, or SQLITE_FCNTL_JOURNAL_POINTER for the log. */
+static sqlite3_file *open_file(Db *db, int which) {
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(db->connection, "main", which, &file);
+    return file;
+}
+
+/* SQLite acts on a size hint only while the file has a chunk size. */
+static bool allocate(Db *db, int which, sqlite3_int64 bytes) {
+    sqlite3_file *file = open_file(db, which);
+    int chunk = GROWTH_BYTES, none = 0;
+    file->pMethods->xFileControl(file, SQLITE_FCNTL_CHUNK_SIZE, &chunk);
+    int code = file->pMethods->xFileControl(file, SQLITE_FCNTL_SIZE_HINT, &bytes);
+    file->pMethods->xFileControl(file, SQLITE_FCNTL_CHUNK_SIZE, &none);
+    return code == SQLITE_OK;
+}
+
+static bool allocate_pages(Db *db, Error *error) {
+    int64_t pages = 0;
+    if (!db_query_int(db, "PRAGMA page_count", NULL, &pages, error))
+        return false;
+    if (pages * PAGE_BYTES > db->allocated &&
+        !allocate(db, SQLITE_FCNTL_FILE_POINTER, pages * PAGE_BYTES))
+        return disk_full(error);
+    db->allocated = pages * PAGE_BYTES;
+    return true;
+}
+
+bool db_transact(Db *db, bool (*body)(void *, Db *, Error *), void *context, Error *error) {
+    bool writes = db->role == DB_WRITER;
+    int64_t allocated = db->allocated;
+    if (db_execute(db, writes ? "BEGIN IMMEDIATE" : "BEGIN", NULL, error) &&
+        body(context, db, error) && (!writes || allocate_pages(db, error)) &&
+        db_execute(db, "COMMIT", NULL, error))
+        return true;
+    db->allocated = allocated; /* a checkpoint cuts the file to its committed size */
+    if (!sqlite3_get_autocommit(db->connection))
+        sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+    return false;
+}
+
+bool db_sync(Db *db, Error *error) {
+    sqlite3_file *log = open_file(db, SQLITE_FCNTL_JOURNAL_POINTER);
+    int code = log->pMethods->xSync(log, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY);
+    return code == SQLITE_OK || fail(db, code, error);
+}
+
+bool db_settle(Db *db, DbSettle how, Error *error) {
+    if (how == DB_SETTLE_IF_LARGE && db->log_pages < LOG_LARGE_PAGES)
+        return true;
+    int mode = how == DB_SETTLE_SHRINK ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_RESTART;
+    sqlite3_busy_timeout(db->connection, SETTLE_BUSY_MS);
+    int code = sqlite3_wal_checkpoint_v2(db->connection, "main", mode, NULL, NULL);
+    sqlite3_busy_timeout(db->connection, BUSY_MS);
+    /* A long reader, such as a backup, only puts this off until the log has grown again. */
+    db->log_pages = 0;
+    if (code != SQLITE_OK)
+        return fail(db, code, error);
+    if (how == DB_SETTLE_SHRINK)
+        allocate(db, SQLITE_FCNTL_JOURNAL_POINTER, LOG_RESERVE_BYTES);
+    return true;
+}
+
+bool db_shrink(Db *db, bool *more, Error *error) {
+    int64_t unused = 0;
+    if (!db_query_int(db, "PRAGMA freelist_count", NULL, &unused, error))
+        return false;
+    *more = unused > SHRINK_PAGES;
+    db->allocated = 0;
+    return unused == 0 || set_pragma(db, "incremental_vacuum", SHRINK_PAGES, error);
+}
+
+/* Setting a hook also turns off automatic checkpoints. */
+static int note_log_size(void *db, sqlite3 *connection, const char *name, int pages) {
+    (void)connection, (void)name;
+    ((Db *)db)->log_pages = pages;
+    return SQLITE_OK;
+}
+
+static bool require_wal(void *context, DbRow *row, Error *error) {
+    (void)context;
+    return !strcmp(db_text(row, 0), "wal") ||
+           error_set(error, ERROR_INVALID, "the database must be a file on a local disk");
+}
+
+static bool set_up_writer(Db *db, Error *error) {
+    int64_t application = 0, tables = 0;
+    if (!db_query_int(db, "PRAGMA application_id", NULL, &application, error) ||
+        !db_query_int(db, "SELECT count(*) FROM sqlite_master", NULL, &tables, error))
+        return false;
+    if (application != APPLICATION_ID && (application || tables))
+        return error_set(error, ERROR_INVALID, "the database belongs to another program");
+    /* The page size and auto_vacuum can be set only before the first write. */
+    if (!application && !(set_pragma(db, "page_size", PAGE_BYTES, error) &&
+                          db_script(db, "PRAGMA auto_vacuum = INCREMENTAL", error) &&
+                          set_pragma(db, "application_id", APPLICATION_ID, error)))
+        return false;
+    /* A first read opens the log. */
+    if (!db_query(db, "PRAGMA journal_mode = WAL", NULL, require_wal, NULL, error) ||
+        !db_script(db,
+                   "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;"
+                   "PRAGMA temp_store = MEMORY; SELECT count(*) FROM sqlite_master",
+                   error))
+        return false;
+    sqlite3_wal_hook(db->connection, note_log_size, db);
+    allocate(db, SQLITE_FCNTL_JOURNAL_POINTER, LOG_RESERVE_BYTES);
+    return true;
+}
+
+Db *db_open(const char *location, DbRole role, Error *error) {
+    Db *db = calloc(1, sizeof *db);
+    if (!db) {
+        error_set(error, ERROR_UNAVAILABLE, "out of memory");
+        return NULL;
+    }
+    db->role = role;
+    int flags = role == DB_WRITER ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    int code = sqlite3_open_v2(location, &db->connection, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    bool ok = code == SQLITE_OK || fail(db, code, error);
+    if (ok) {
+        sqlite3_extended_result_codes(db->connection, 1);
+        sqlite3_busy_timeout(db->connection, BUSY_MS);
+        ok = role == DB_READER || set_up_writer(db, error);
+    }
+    if (ok)
+        return db;
+    db_close(db);
+    return NULL;
+}
+
+void db_close(Db *db) {
+    if (!db)
+        return;
+    for (size_t i = 0; i < db->n_prepared; i++)
+        sqlite3_finalize(db->prepared[i].statement);
+    sqlite3_close(db->connection);
+    free(db);
+}

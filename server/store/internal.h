@@ -1,0 +1,58 @@
+/* What the store's own files share. */
+#pragma once
+
+#include "db/db.h"
+#include "store/write.h"
+
+#include <pthread.h>
+
+enum { STORE_IDLE_READERS = 16, ERROR_RECORD_VERSION = 1 };
+
+struct Store {
+    char *location;
+    Db *writer;
+    pthread_mutex_t lock; /* for the readers that are not in use */
+    Db *readers[STORE_IDLE_READERS];
+    size_t n_readers;
+
+    /* The writer's. */
+    bool may_purge, may_shrink;
+};
+
+extern const char *const store_migrations[];
+extern const size_t store_n_migrations;
+
+typedef bool StoreBody(void *context, Db *, Error *);
+
+/* One statement, or several on one snapshot, on a reader. */
+bool store_query(Store *, const char *sql, const DbValue *arguments, DbVisitor *, void *context,
+                 Error *);
+bool store_read(Store *, StoreBody *, void *context, Error *);
+/* One transaction on the writer. On a full disk it frees what it can, and runs `body` again. */
+bool store_write(Store *, StoreBody *, void *context, Error *);
+
+/* These return false. */
+bool store_out_of_memory(Error *);
+bool store_no_job(const char *id, Error *);
+
+/* Writes two digits a byte, and a NUL. */
+void store_hex(const unsigned char *bytes, size_t count, char *text);
+
+/* Steps of larger transactions. */
+bool part_put(Db *, int64_t job_key, JobPart, Bytes, Error *);
+/* Finishes a codec that has saved, stores its bytes and frees them. */
+bool part_put_record(Db *, int64_t job_key, JobPart, Codec *, Error *);
+bool layout_put(Db *, int64_t job_key, const JobLayout *, Error *);
+bool summary_put(Db *, int64_t job_key, const JobSummary *, Error *);
+bool chain_put(Db *, int64_t job_key, const ChainCommit *, Error *);
+bool tiles_put(Db *, int64_t job_key, size_t chain, const JobLayout *, const DrawBlock *,
+               bool with_scratch, Error *);
+bool purge_add(Db *, int64_t job_key, bool scratch_only, Error *);
+
+/* Pieces of records. Loading allocates from the arena, and running out is a fault of the codec. */
+void record_error(Codec *, Error *);
+void record_string(Codec *, Arena *, const char **);
+/* Visits a count. Returns `items` when saving, and room for that many when loading. */
+void *record_array(Codec *, Arena *, const void *items, size_t *count, size_t item_size);
+/* Visits whether a value is there, in the same way. */
+void *record_optional(Codec *, Arena *, const void *item, size_t item_size);

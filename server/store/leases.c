@@ -1,0 +1,185 @@
+/* The queue: claiming a job, committing under its lease, and ending it. */
+#include "store/internal.h"
+#include "util/timestamp.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define NEXT_IN_TURN "FROM jobs WHERE pending = 1 AND leased = 0 ORDER BY served_ms, seq LIMIT 1"
+
+bool store_next_turn(Store *store, int64_t *served_ms, Error *error) {
+    *served_ms = -1;
+    return db_query_int(store->writer, "SELECT served_ms " NEXT_IN_TURN, NULL, served_ms, error);
+}
+
+static bool take_claim(void *context, DbRow *row, Error *error) {
+    Claim *claim = context;
+    *claim = (Claim){.lease = {db_int(row, 0), db_int(row, 1)},
+                     .n_chains = (size_t)db_int(row, 4),
+                     .served_ms = db_int(row, 5),
+                     .held_ms = db_int(row, 6)};
+    snprintf(claim->id, sizeof claim->id, "%s", db_text(row, 2));
+    return job_state_parse(db_text(row, 3), &claim->state) ||
+           error_set(error, ERROR_INTERNAL, "job %s has an unknown state", claim->id);
+}
+
+static bool claim_job(void *claim, Db *db, Error *error) {
+    *(Claim *)claim = (Claim){0};
+    return db_query(db,
+                    "UPDATE jobs SET leased = 1, epoch = epoch + 1, "
+                    "started_ms = coalesce(started_ms, $1), "
+                    "state = CASE state WHEN 'queued' THEN 'running' ELSE state END "
+                    "WHERE seq = (SELECT seq " NEXT_IN_TURN ") "
+                    "RETURNING seq, epoch, id, state, n_chains, served_ms, held_ms",
+                    DB_ARGS(DB_INT(timestamp_now())), take_claim, claim, error);
+}
+
+bool store_claim(Store *store, Claim *claim, Error *error) {
+    return store_write(store, claim_job, claim, error);
+}
+
+/* Changes nothing in a job that has ended. */
+static bool end_job(Db *db, int64_t key, JobState state, const Error *failure, Error *error) {
+    Codec record = {0};
+    if (failure) {
+        Error copy = *failure;
+        record = codec_saver(ERROR_RECORD_VERSION);
+        record_error(&record, &copy);
+        if (!codec_finish(&record, "a job's error", error))
+            return false;
+    }
+    bool ok = db_execute(db,
+                         "UPDATE jobs SET state = $2, error = $3, finished_ms = $4 "
+                         "WHERE seq = $1 AND finished_ms IS NULL",
+                         DB_ARGS(DB_INT(key), DB_TEXT(job_state_name(state)),
+                                 DB_BLOB(record.bytes, record.size), DB_INT(timestamp_now())),
+                         error);
+    free(record.bytes);
+    return ok;
+}
+
+static bool complete_job(Db *db, int64_t key, const char *verdict, Error *error) {
+    return db_execute(db,
+                      "UPDATE jobs SET pending = 0, leased = 0, verdict = $2, "
+                      "expires_ms = finished_ms + ttl_ms WHERE seq = $1",
+                      DB_ARGS(DB_INT(key), DB_TEXT(verdict)), error);
+}
+
+typedef struct {
+    Lease lease;
+    const Commit *commit;
+} Committing;
+
+static bool commit_chains(Db *db, int64_t key, const Commit *commit, Error *error) {
+    for (size_t i = 0; i < commit->n_chains; i++) {
+        const ChainCommit *chain = &commit->chains[i];
+        if (!chain_put(db, key, chain, error))
+            return false;
+        for (size_t b = 0; b < chain->n_blocks; b++)
+            if (!tiles_put(db, key, chain->chain, commit->layout, &chain->blocks[b],
+                           commit->outcome != LEASE_COMPLETE, error))
+                return false;
+    }
+    return true;
+}
+
+static bool leaves_scratch(const Commit *commit) {
+    return commit->outcome == LEASE_COMPLETE && commit->layout && !layout_saves_all(commit->layout);
+}
+
+static bool commit_job(void *context, Db *db, Error *error) {
+    const Committing *committing = context;
+    const Commit *commit = committing->commit;
+    int64_t key = committing->lease.key;
+    if (!db_execute(db,
+                    "UPDATE jobs SET served_ms = $3, held_ms = $4, leased = $5 "
+                    "WHERE seq = $1 AND epoch = $2 AND leased = 1",
+                    DB_ARGS(DB_INT(key), DB_INT(committing->lease.epoch), DB_INT(commit->served_ms),
+                            DB_INT(commit->held_ms), DB_INT(commit->outcome == LEASE_KEEP)),
+                    error))
+        return false;
+    if (db_changes(db) == 0)
+        return error_set(error, ERROR_CONFLICT, "the job's lease has been lost");
+    const JobSummary *summary = commit->summary;
+    const char *verdict = !summary ? NULL : summary->n_warnings ? "warning" : "ok";
+    return (!commit->layout_is_new || layout_put(db, key, commit->layout, error)) &&
+           commit_chains(db, key, commit, error) &&
+           (!commit->log.data || part_put(db, key, PART_LOG, commit->log, error)) &&
+           (!summary || summary_put(db, key, summary, error)) &&
+           (!job_has_ended(commit->state) || end_job(db, key, commit->state, commit->error, error)) &&
+           (commit->outcome != LEASE_COMPLETE || complete_job(db, key, verdict, error)) &&
+           (!leaves_scratch(commit) || purge_add(db, key, true, error));
+}
+
+bool store_commit(Store *store, Lease lease, const Commit *commit, Error *error) {
+    if (!store_write(store, commit_job, &(Committing){lease, commit}, error))
+        return false;
+    store->may_purge |= leaves_scratch(commit);
+    return true;
+}
+
+typedef struct {
+    const char *id;
+    JobChange *change;
+    int64_t key;
+} Cancellation;
+
+static bool take_cancelled(void *context, DbRow *row, Error *error) {
+    (void)error;
+    Cancellation *cancellation = context;
+    cancellation->key = db_int(row, 0);
+    bool waits = !db_int(row, 1) && !db_int(row, 2);
+    *cancellation->change = (JobChange){.changed = waits, .completed = waits && !db_int(row, 3)};
+    return true;
+}
+
+static bool cancel_job(void *context, Db *db, Error *error) {
+    Cancellation *cancellation = context;
+    const JobChange *change = cancellation->change;
+    return db_query(db, "SELECT seq, leased, finished_ms, started_ms FROM jobs WHERE id = $1",
+                    DB_ARGS(DB_TEXT(cancellation->id)), take_cancelled, cancellation, error) &&
+           (cancellation->key || store_no_job(cancellation->id, error)) &&
+           (!change->changed || end_job(db, cancellation->key, JOB_CANCELLED, NULL, error)) &&
+           (!change->completed || complete_job(db, cancellation->key, NULL, error));
+}
+
+bool store_cancel(Store *store, const char *id, JobChange *change, Error *error) {
+    return store_write(store, cancel_job, &(Cancellation){.id = id, .change = change}, error);
+}
+
+typedef struct {
+    Lease crashed;
+    int64_t n_pending;
+} Recovery;
+
+static bool recover(void *context, Db *db, Error *error) {
+    Recovery *recovery = context;
+    int64_t key = recovery->crashed.key, crashes = 0;
+    /* The lease makes this count once, however often start-up is interrupted. */
+    if (!db_query_int(db,
+                      "UPDATE jobs SET crashes = crashes + 1 "
+                      "WHERE seq = $1 AND epoch = $2 AND leased = 1 RETURNING crashes",
+                      DB_ARGS(DB_INT(key), DB_INT(recovery->crashed.epoch)), &crashes, error))
+        return false;
+    if (crashes >= STORE_MAX_CRASHES) {
+        Error failure;
+        error_set(&failure, ERROR_INTERNAL,
+                  "this job crashed the daemon %d times, and is not tried again; please report it",
+                  STORE_MAX_CRASHES);
+        if (!end_job(db, key, JOB_FAILED, &failure, error) || !complete_job(db, key, NULL, error) ||
+            !purge_add(db, key, true, error))
+            return false;
+    }
+    return db_execute(db, "UPDATE jobs SET leased = 0 WHERE pending = 1 AND leased = 1", NULL,
+                      error) &&
+           db_query_int(db, "SELECT count(*) FROM jobs WHERE pending = 1", NULL,
+                        &recovery->n_pending, error);
+}
+
+bool store_recover(Store *store, Lease crashed, size_t *n_pending, Error *error) {
+    Recovery recovery = {.crashed = crashed};
+    bool ok = store_write(store, recover, &recovery, error);
+    *n_pending = (size_t)recovery.n_pending;
+    store->may_purge = true;
+    return ok;
+}

@@ -1,0 +1,154 @@
+/* The records of a job's layout and summary. */
+#include "store/internal.h"
+
+#include <stdio.h>
+
+enum { LAYOUT_VERSION = 1, SUMMARY_VERSION = 1 };
+
+const double summary_probabilities[SUMMARY_QUANTILES] = {0.05, 0.5, 0.95};
+
+size_t layout_variable_at(const JobLayout *layout, size_t output) {
+    /* The last that starts at or before it: empty variables share their place with the next. */
+    size_t low = 0, high = layout->n_variables;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(layout->variables[middle].first <= output ? &low : &high) = middle;
+    }
+    return low;
+}
+
+void layout_output_name(const JobLayout *layout, size_t output, char *name, size_t capacity) {
+    const Variable *variable = &layout->variables[layout_variable_at(layout, output)];
+    size_t cell = output - variable->first;
+    size_t length = (size_t)snprintf(name, capacity, "%s", variable->name);
+    for (int d = 0; d < variable->rank && length < capacity; d++) {
+        size_t extent = (size_t)variable->dims[d];
+        length += (size_t)snprintf(name + length, capacity - length, "%c%zu%s", d ? ',' : '[',
+                                   cell % extent + 1, d + 1 == variable->rank ? "]" : "");
+        cell /= extent;
+    }
+}
+
+bool layout_saves_all(const JobLayout *layout) {
+    for (size_t v = 0; v < layout->n_variables; v++)
+        if (!layout->saved[v])
+            return false;
+    return true;
+}
+
+/* The visitors work on copies, since the writer saves what other threads are reading. */
+static Variable visit_variable(Codec *codec, Arena *arena, Variable variable) {
+    record_string(codec, arena, &variable.name);
+    CODEC_ENUM(codec, &variable.kind, VARIABLE_GENERATED + 1);
+    codec_bool(codec, &variable.is_integer);
+    codec_size(codec, &variable.first, SIZE_MAX);
+    codec_size(codec, &variable.count, SIZE_MAX);
+    size_t rank = (size_t)variable.rank;
+    int *dims = record_array(codec, arena, variable.dims, &rank, sizeof *dims);
+    for (size_t d = 0; d < rank; d++) {
+        int extent = dims[d];
+        codec_int(codec, &extent, INT32_MAX);
+        if (codec->loading)
+            dims[d] = extent;
+    }
+    variable.rank = (int)rank;
+    variable.dims = dims;
+    return variable;
+}
+
+static JobLayout visit_layout(Codec *codec, Arena *arena, JobLayout layout) {
+    codec_size(codec, &layout.n_outputs, SIZE_MAX);
+    codec_size(codec, &layout.dim, SIZE_MAX);
+    layout.stat_names = record_array(codec, arena, layout.stat_names, &layout.n_stats, sizeof(char *));
+    for (size_t i = 0; i < layout.n_stats; i++)
+        record_string(codec, arena, &layout.stat_names[i]);
+    size_t n_flags = layout.n_variables;
+    layout.saved = record_array(codec, arena, layout.saved, &n_flags, sizeof(bool));
+    layout.variables =
+        record_array(codec, arena, layout.variables, &layout.n_variables, sizeof(Variable));
+    codec->failed |= n_flags != layout.n_variables;
+    for (size_t v = 0; v < layout.n_variables && !codec->failed; v++) {
+        Variable variable = visit_variable(codec, arena, layout.variables[v]);
+        bool saved = layout.saved[v];
+        codec_bool(codec, &saved);
+        if (codec->loading) {
+            layout.variables[v] = variable;
+            layout.saved[v] = saved;
+        }
+    }
+    return layout;
+}
+
+static void visit_column(Codec *codec, ColumnSummary *column) {
+    codec_double(codec, &column->mean);
+    codec_double(codec, &column->sd);
+    codec_double(codec, &column->mcse_mean);
+    codec_double(codec, &column->mcse_sd);
+    codec_double(codec, &column->ess_bulk);
+    codec_double(codec, &column->ess_tail);
+    codec_double(codec, &column->rhat);
+    codec_size(codec, &column->n_nonfinite, SIZE_MAX);
+    size_t still_chain = column->still_chain;
+    codec_size(codec, &still_chain, UINT32_MAX);
+    column->still_chain = (uint32_t)still_chain;
+    codec_bool(codec, &column->is_constant);
+}
+
+static JobSummary visit_summary(Codec *codec, Arena *arena, JobSummary summary) {
+    summary.warnings =
+        record_array(codec, arena, summary.warnings, &summary.n_warnings, sizeof(JobWarning));
+    for (size_t i = 0; i < summary.n_warnings; i++) {
+        record_string(codec, arena, &summary.warnings[i].code);
+        record_string(codec, arena, &summary.warnings[i].message);
+    }
+    summary.columns =
+        record_array(codec, arena, summary.columns, &summary.n_columns, sizeof(ColumnSummary));
+    for (size_t i = 0; i < summary.n_columns; i++)
+        visit_column(codec, &summary.columns[i]);
+    size_t n_quantiles = summary.n_columns * SUMMARY_QUANTILES;
+    summary.quantiles = record_array(codec, arena, summary.quantiles, &n_quantiles, sizeof(double));
+    codec->failed |= n_quantiles != summary.n_columns * SUMMARY_QUANTILES;
+    if (n_quantiles)
+        codec_doubles(codec, summary.quantiles, n_quantiles);
+    return summary;
+}
+
+bool layout_put(Db *db, int64_t job_key, const JobLayout *layout, Error *error) {
+    Codec codec = codec_saver(LAYOUT_VERSION);
+    visit_layout(&codec, NULL, *layout);
+    return part_put_record(db, job_key, PART_LAYOUT, &codec, error);
+}
+
+bool summary_put(Db *db, int64_t job_key, const JobSummary *summary, Error *error) {
+    Codec codec = codec_saver(SUMMARY_VERSION);
+    visit_summary(&codec, NULL, *summary);
+    return part_put_record(db, job_key, PART_SUMMARY, &codec, error);
+}
+
+bool store_get_layout(Store *store, int64_t job_key, Arena *arena, const JobLayout **layout,
+                      Error *error) {
+    Bytes record;
+    *layout = NULL;
+    if (!store_get_part(store, job_key, PART_LAYOUT, arena, &record, error))
+        return false;
+    if (!record.data)
+        return true;
+    Codec codec = codec_loader(record.data, record.size, LAYOUT_VERSION);
+    JobLayout loaded = visit_layout(&codec, arena, (JobLayout){0});
+    return codec_finish(&codec, "a job's layout", error) &&
+           ((*layout = arena_copy(arena, &loaded, sizeof loaded)) || store_out_of_memory(error));
+}
+
+bool store_get_summary(Store *store, int64_t job_key, Arena *arena, const JobSummary **summary,
+                       Error *error) {
+    Bytes record;
+    *summary = NULL;
+    if (!store_get_part(store, job_key, PART_SUMMARY, arena, &record, error))
+        return false;
+    if (!record.data)
+        return true;
+    Codec codec = codec_loader(record.data, record.size, SUMMARY_VERSION);
+    JobSummary loaded = visit_summary(&codec, arena, (JobSummary){0});
+    return codec_finish(&codec, "a job's summary", error) &&
+           ((*summary = arena_copy(arena, &loaded, sizeof loaded)) || store_out_of_memory(error));
+}

@@ -1,0 +1,8 @@
+/* The migrations, in order. One that has been released never changes. */
+#include "base/embed.h"
+#include "store/internal.h"
+
+EMBED(migration_001, "schema/001_jobs.sql");
+
+const char *const store_migrations[] = {migration_001};
+const size_t store_n_migrations = COUNT_OF(store_migrations);

@@ -1,0 +1,145 @@
+/* Space: deleting jobs, giving their pages back, and writing on a disk that is nearly full.
+ * Deleting removes a job's row and notes its key in `purges`. The bulk goes later, in steps that
+ * are short, and small enough to commit when the disk has no room. */
+#include "store/internal.h"
+
+enum { PURGE_ROWS = 64, EXPIRE_JOBS = 64 };
+
+bool purge_add(Db *db, int64_t job_key, bool scratch_only, Error *error) {
+    return db_execute(db,
+                      "INSERT INTO purges (job, scratch_only) VALUES ($1, $2) "
+                      "ON CONFLICT (job) DO UPDATE SET scratch_only = $2",
+                      DB_ARGS(DB_INT(job_key), DB_INT(scratch_only)), error);
+}
+
+typedef struct {
+    const char *id;
+    int64_t key;
+    JobChange *change;
+} Deletion;
+
+static bool take_deleted(void *context, DbRow *row, Error *error) {
+    (void)error;
+    Deletion *deletion = context;
+    deletion->key = db_int(row, 0);
+    *deletion->change = (JobChange){.changed = true, .completed = db_int(row, 1)};
+    return true;
+}
+
+static bool delete_job(void *context, Db *db, Error *error) {
+    Deletion *deletion = context;
+    return db_query(db, "DELETE FROM jobs WHERE id = $1 RETURNING seq, pending",
+                    DB_ARGS(DB_TEXT(deletion->id)), take_deleted, deletion, error) &&
+           (deletion->key || store_no_job(deletion->id, error)) &&
+           purge_add(db, deletion->key, false, error);
+}
+
+bool store_delete(Store *store, const char *id, JobChange *change, Error *error) {
+    if (!store_write(store, delete_job, &(Deletion){.id = id, .change = change}, error))
+        return false;
+    store->may_purge = true;
+    return true;
+}
+
+typedef struct {
+    int64_t now_ms;
+    size_t count;
+} Expiry;
+
+static bool expire_jobs(void *context, Db *db, Error *error) {
+    Expiry *expiry = context;
+    for (expiry->count = 0; expiry->count < EXPIRE_JOBS; expiry->count++) {
+        int64_t key = 0;
+        if (!db_query_int(db,
+                          "DELETE FROM jobs WHERE seq = "
+                          "(SELECT seq FROM jobs WHERE expires_ms <= $1 LIMIT 1) RETURNING seq",
+                          DB_ARGS(DB_INT(expiry->now_ms)), &key, error))
+            return false;
+        if (!key)
+            break;
+        if (!purge_add(db, key, false, error))
+            return false;
+    }
+    return true;
+}
+
+bool store_expire(Store *store, int64_t now_ms, bool *more, Error *error) {
+    Expiry expiry = {.now_ms = now_ms};
+    bool ok = store_write(store, expire_jobs, &expiry, error);
+    *more = ok && expiry.count == EXPIRE_JOBS;
+    store->may_purge |= expiry.count > 0;
+    return ok;
+}
+
+#define PURGE(table, key, condition)                                                            \
+    "DELETE FROM " table " WHERE (" key ") IN (SELECT " key " FROM " table " WHERE " condition \
+    " LIMIT $2)"
+#define TILE_KEY "job, chain, first_draw, first_column"
+
+typedef struct {
+    int64_t key;
+    bool scratch_only;
+} Purge;
+
+static bool take_purge(void *purge, DbRow *row, Error *error) {
+    (void)error;
+    *(Purge *)purge = (Purge){db_int(row, 0), db_int(row, 1)};
+    return true;
+}
+
+static bool purge_some(void *context, Db *db, Error *error) {
+    static const char *const statements[] = {
+        PURGE("tiles", TILE_KEY, "job = $1 AND scratch = 1"),
+        PURGE("tiles", TILE_KEY, "job = $1"),
+        PURGE("history", "job, chain, first_row", "job = $1"),
+        PURGE("chains", "job, chain", "job = $1"),
+        PURGE("parts", "job, name", "job = $1"),
+    };
+    Purge *purge = context;
+    if (!db_query(db, "SELECT job, scratch_only FROM purges LIMIT 1", NULL, take_purge, purge, error))
+        return false;
+    if (!purge->key)
+        return true;
+    int64_t allowed = PURGE_ROWS;
+    for (size_t i = 0; i < (purge->scratch_only ? 1 : COUNT_OF(statements)); i++) {
+        if (!db_execute(db, statements[i], DB_ARGS(DB_INT(purge->key), DB_INT(allowed)), error))
+            return false;
+        allowed -= db_changes(db);
+        if (allowed == 0)
+            return true;
+    }
+    return db_execute(db, "DELETE FROM purges WHERE job = $1", DB_ARGS(DB_INT(purge->key)), error);
+}
+
+bool store_is_untidy(const Store *store) {
+    return store->may_purge || store->may_shrink;
+}
+
+static bool tidy_once(Store *store, Error *error) {
+    if (!store->may_purge)
+        return db_shrink(store->writer, &store->may_shrink, error);
+    Purge purge = {0};
+    if (!db_transact(store->writer, purge_some, &purge, error))
+        return false;
+    store->may_purge = purge.key != 0;
+    store->may_shrink = true;
+    return true;
+}
+
+bool store_tidy(Store *store, Error *error) {
+    return tidy_once(store, error) ||
+           (error->kind == ERROR_DISK_FULL && db_settle(store->writer, DB_SETTLE_NOW, error) &&
+            tidy_once(store, error));
+}
+
+bool store_write(Store *store, StoreBody *body, void *context, Error *error) {
+    if (db_transact(store->writer, body, context, error))
+        return true;
+    if (error->kind != ERROR_DISK_FULL)
+        return false;
+    /* Whatever of this fails, the second attempt gives the error that matters. */
+    while (store_is_untidy(store) && store_tidy(store, error))
+        continue;
+    db_settle(store->writer, DB_SETTLE_SHRINK, error);
+    return db_transact(store->writer, body, context, error);
+}

@@ -1,0 +1,97 @@
+/* Opening and upgrading the database, and its connections: one writer and a pool of readers. */
+#include "store/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool store_out_of_memory(Error *error) {
+    return error_set(error, ERROR_UNAVAILABLE, "out of memory");
+}
+
+bool store_no_job(const char *id, Error *error) {
+    return error_set(error, ERROR_NOT_FOUND, "there is no job '%.64s'", id);
+}
+
+static bool migrate(void *context, Db *db, Error *error) {
+    (void)context;
+    int64_t format = 0, newest = (int64_t)store_n_migrations;
+    if (!db_get_format(db, &format, error))
+        return false;
+    if (format > newest || format < 0)
+        return error_set(error, ERROR_INVALID,
+                         "the database has format %lld, from a newer mcmcd; this one reads formats "
+                         "up to %lld",
+                         (long long)format, (long long)newest);
+    for (; format < newest; format++)
+        if (!db_script(db, store_migrations[format], error) || !db_set_format(db, format + 1, error))
+            return false;
+    return true;
+}
+
+Store *store_open(const char *location, Error *error) {
+    Store *store = calloc(1, sizeof *store);
+    if (!store || !(store->location = strdup(location))) {
+        free(store);
+        store_out_of_memory(error);
+        return NULL;
+    }
+    pthread_mutex_init(&store->lock, NULL);
+    store->may_purge = store->may_shrink = true;
+    store->writer = db_open(location, DB_WRITER, error);
+    if (store->writer && db_transact(store->writer, migrate, NULL, error))
+        return store;
+    error_prepend(error, "%s: ", location);
+    store_close(store);
+    return NULL;
+}
+
+void store_close(Store *store) {
+    if (!store)
+        return;
+    for (size_t i = 0; i < store->n_readers; i++)
+        db_close(store->readers[i]);
+    db_close(store->writer); /* last, so that it folds the log into the database */
+    pthread_mutex_destroy(&store->lock);
+    free(store->location);
+    free(store);
+}
+
+static Db *take_reader(Store *store, Error *error) {
+    pthread_mutex_lock(&store->lock);
+    Db *db = store->n_readers ? store->readers[--store->n_readers] : NULL;
+    pthread_mutex_unlock(&store->lock);
+    return db ? db : db_open(store->location, DB_READER, error);
+}
+
+static void return_reader(Store *store, Db *db) {
+    pthread_mutex_lock(&store->lock);
+    bool kept = db && store->n_readers < STORE_IDLE_READERS;
+    if (kept)
+        store->readers[store->n_readers++] = db;
+    pthread_mutex_unlock(&store->lock);
+    if (!kept)
+        db_close(db);
+}
+
+bool store_query(Store *store, const char *sql, const DbValue *arguments, DbVisitor *visit,
+                 void *context, Error *error) {
+    Db *db = take_reader(store, error);
+    bool ok = db && db_query(db, sql, arguments, visit, context, error);
+    return_reader(store, db);
+    return ok;
+}
+
+bool store_read(Store *store, StoreBody *body, void *context, Error *error) {
+    Db *db = take_reader(store, error);
+    bool ok = db && db_transact(db, body, context, error);
+    return_reader(store, db);
+    return ok;
+}
+
+bool store_sync(Store *store, Error *error) {
+    return db_sync(store->writer, error);
+}
+
+bool store_settle(Store *store, bool idle, Error *error) {
+    return db_settle(store->writer, idle ? DB_SETTLE_SHRINK : DB_SETTLE_IF_LARGE, error);
+}

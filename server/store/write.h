@@ -1,0 +1,115 @@
+/* Changes to the store. One thread makes them all. Each is one transaction, which outlives the
+ * process at once and a loss of power after store_sync. */
+#pragma once
+
+#include "store/chains.h"
+#include "store/results.h"
+
+typedef struct {
+    size_t n_chains;
+    const char *label; /* or NULL */
+    int64_t ttl_ms;    /* negative for never */
+    Bytes spec, program, data;
+    const char *idempotency_key, *fingerprint; /* or NULL */
+    bool queue_is_full; /* then anything but a repeated submission is ERROR_BUSY */
+} NewJob;
+
+typedef struct {
+    int64_t key;
+    char id[JOB_ID_SIZE];
+    bool existed;
+} AddedJob;
+
+bool store_add_job(Store *, const NewJob *, AddedJob *, Error *);
+bool store_add_model(Store *, const char *source, Error *);
+
+/* The right to commit to a job, until it is released or the job is claimed again or deleted. */
+typedef struct {
+    int64_t key, epoch;
+} Lease;
+
+enum { STORE_MAX_CRASHES = 3 };
+
+/* At start-up: counts a crash against the holder of a lease (key 0 for none), which fails at
+ * STORE_MAX_CRASHES; releases every lease; and counts the jobs that have work pending. */
+bool store_recover(Store *, Lease crashed, size_t *n_pending, Error *);
+
+/* The worker time so far of the job that would be claimed next; negative if none waits. */
+bool store_next_turn(Store *, int64_t *served_ms, Error *);
+
+typedef struct {
+    Lease lease; /* key 0 if no job waits */
+    char id[JOB_ID_SIZE];
+    JobState state; /* running; or how it ended, if only its summary is left to do */
+    size_t n_chains;
+    int64_t served_ms, held_ms;
+} Claim;
+
+/* Leases the least served job that waits, the oldest first among equals. */
+bool store_claim(Store *, Claim *, Error *);
+
+/* Consecutive draws of one chain, row after row. */
+typedef struct {
+    uint64_t first;
+    size_t count;
+    const double *rows;
+} DrawBlock;
+
+/* A chain's checkpoint, and everything between it and the one before. */
+typedef struct {
+    size_t chain;
+    Bytes checkpoint, report; /* from chain_save and chain_report_save */
+    uint64_t draws_before, history_before;
+    const DrawBlock *blocks;
+    size_t n_blocks;
+    const ChainSnapshot *history;
+    size_t n_history;
+} ChainCommit;
+
+/* On success the caller frees `saved->bytes`. */
+bool chain_report_save(const ChainReport *, Codec *saved, Error *);
+/* A reader's function, for whoever holds the lease. `data` is NULL if the chain has none. */
+bool store_get_checkpoint(Store *, int64_t job_key, size_t chain, Arena *, Bytes *, Error *);
+
+typedef enum {
+    LEASE_KEEP,
+    LEASE_RELEASE,  /* the job waits for another turn */
+    LEASE_COMPLETE, /* nothing is left to do */
+} LeaseOutcome;
+
+typedef struct {
+    int64_t served_ms, held_ms;
+    const JobLayout *layout; /* needed with draws or a summary */
+    bool layout_is_new;
+    const ChainCommit *chains;
+    size_t n_chains;
+    Bytes log;                 /* the whole of it; NULL data if it has not changed */
+    JobState state;            /* a job that has ended keeps its state and error */
+    const Error *error;        /* or NULL */
+    const JobSummary *summary; /* or NULL; with it, draws that are not saved go */
+    LeaseOutcome outcome;
+} Commit;
+
+/* Writes nothing, and is ERROR_CONFLICT, if the lease is no longer good. */
+bool store_commit(Store *, Lease, const Commit *, Error *);
+
+typedef struct {
+    bool changed;
+    bool completed; /* it had work pending, and now has none */
+} JobChange;
+
+/* Cancels a job that is not leased and has not ended. If it has begun, its summary stays pending. */
+bool store_cancel(Store *, const char *id, JobChange *, Error *);
+/* The job is gone at once; store_tidy frees its space. */
+bool store_delete(Store *, const char *id, JobChange *, Error *);
+/* Deletes some of the jobs whose time to live is over; *more says whether to call again. */
+bool store_expire(Store *, int64_t now_ms, bool *more, Error *);
+
+/* Whether store_tidy has work. */
+bool store_is_untidy(const Store *);
+/* Does a few milliseconds of removing deleted rows and giving their space back. */
+bool store_tidy(Store *, Error *);
+
+bool store_sync(Store *, Error *);
+/* Keeps the database's log short. `idle` says that there is time to empty it altogether. */
+bool store_settle(Store *, bool idle, Error *);
