@@ -9,6 +9,7 @@
  * disk with no free block. */
 #include "db/db.h"
 
+#include "util/memory.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -238,7 +239,8 @@ bool db_settle(Db *db, DbSettle how, Error *error) {
         return fail(db, code, error);
     if (how == DB_SETTLE_SHRINK)
         allocate(db, SQLITE_FCNTL_JOURNAL_POINTER, LOG_RESERVE_BYTES);
-    return true;
+    /* The write that begins a log waits for a sync. Make it now, and spare the next submission. */
+    return set_pragma(db, "application_id", APPLICATION_ID, error);
 }
 
 bool db_shrink(Db *db, bool *more, Error *error) {
@@ -290,11 +292,12 @@ static bool set_up_writer(Db *db, Error *error) {
 Db *db_open(const char *location, DbRole role, Error *error) {
     Db *db = calloc(1, sizeof *db);
     if (!db) {
-        error_set(error, ERROR_UNAVAILABLE, "out of memory");
+        out_of_memory(error);
         return NULL;
     }
     db->role = role;
-    int flags = role == DB_WRITER ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    int flags =
+        role == DB_WRITER ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
     int code = sqlite3_open_v2(location, &db->connection, flags | SQLITE_OPEN_NOMUTEX, NULL);
     bool ok = code == SQLITE_OK || fail(db, code, error);
     if (ok) {

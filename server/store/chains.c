@@ -91,7 +91,7 @@ static bool take_report(void *context, DbRow *row, Error *error) {
     if (!query->reports) { /* the last chain comes first */
         query->count = chain + 1;
         if (!(query->reports = ARENA_NEW(query->arena, ChainReport, query->count)))
-            return store_out_of_memory(error);
+            return out_of_memory(error);
     }
     ChainReport *report = &query->reports[chain];
     report->snapshot.chain = chain;
@@ -184,13 +184,13 @@ static bool take_history(void *context, DbRow *row, Error *error) {
 bool store_get_history(Store *store, int64_t job_key, size_t chain, uint64_t first,
                        ChainSnapshot *rows, size_t *count, Error *error) {
     HistoryQuery query = {.chain = chain, .first = first, .rows = rows, .capacity = *count};
-    bool ok = store_query(store,
-                          "SELECT first_row, records FROM history WHERE job = $1 AND chain = $2 "
-                          "AND first_row < $4 AND first_row >= (SELECT max(first_row) FROM history "
-                          "WHERE job = $1 AND chain = $2 AND first_row <= $3) ORDER BY first_row",
-                          DB_ARGS(DB_INT(job_key), DB_INT(chain), DB_INT(first),
-                                  DB_INT(first + *count)),
-                          take_history, &query, error);
+    bool ok =
+        store_query(store,
+                    "SELECT first_row, records FROM history WHERE job = $1 AND chain = $2 "
+                    "AND first_row < $4 AND first_row >= (SELECT max(first_row) FROM history "
+                    "WHERE job = $1 AND chain = $2 AND first_row <= $3) ORDER BY first_row",
+                    DB_ARGS(DB_INT(job_key), DB_INT(chain), DB_INT(first), DB_INT(first + *count)),
+                    take_history, &query, error);
     *count = query.count;
     return ok;
 }

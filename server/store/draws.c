@@ -46,7 +46,8 @@ static bool put_run(const Segment *segment, size_t first, size_t end, bool scrat
                         "scratch, doubles) VALUES ($1, $2, $3, $4, $5, $6, $7)",
                         DB_ARGS(DB_INT(segment->job_key), DB_INT(segment->chain),
                                 DB_INT(segment->draws.first), DB_INT(column), DB_INT(n),
-                                DB_INT(scratch), DB_BLOB(segment->tile, width * n * sizeof(double))),
+                                DB_INT(scratch),
+                                DB_BLOB(segment->tile, width * n * sizeof(double))),
                         error))
             return false;
     }
@@ -89,7 +90,8 @@ bool store_count_draws(Store *store, int64_t job_key, size_t n_chains, uint64_t 
                        Error *error) {
     memset(counts, 0, n_chains * sizeof *counts);
     return store_query(store, "SELECT chain, n_draws FROM chains WHERE job = $1",
-                       DB_ARGS(DB_INT(job_key)), take_count, &(CountQuery){counts, n_chains}, error);
+                       DB_ARGS(DB_INT(job_key)), take_count, &(CountQuery){counts, n_chains},
+                       error);
 }
 
 typedef struct {
@@ -119,7 +121,7 @@ DrawReader *draw_reader_new(Store *store, const DrawRange *range, Error *error) 
     if (!reader || !wanted) {
         free(reader);
         free(wanted);
-        store_out_of_memory(error);
+        out_of_memory(error);
         return NULL;
     }
     for (size_t i = 0; i < range->n_columns; i++)
@@ -217,7 +219,7 @@ bool draw_reader_next(DrawReader *reader, DrawChunk *chunk, Error *error) {
         size_t rows = MIN(MAX(CHUNK_VALUES / width, (size_t)1), (size_t)SEGMENT_DRAWS);
         reader->max_rows = MIN(rows, reader->range.count);
         if (!(reader->buffer = malloc(reader->max_rows * width * sizeof(double))))
-            return store_out_of_memory(error);
+            return out_of_memory(error);
     }
     reader->values = reader->buffer;
     reader->stride = 0;
@@ -242,9 +244,10 @@ SeriesSet *store_read_columns(Store *store, int64_t job_key, const uint64_t *cou
     DrawReader *reader = draw_reader_new(store, &range, error);
     SeriesSet *sets = ARENA_NEW(arena, SeriesSet, n_columns + 1);
     Series *series = ARENA_NEW(arena, Series, n_columns * n_chains + 1);
-    bool ok = reader && ((sets && series) || store_out_of_memory(error));
+    bool ok = reader && ((sets && series) || out_of_memory(error));
     for (size_t c = 0; ok && c < n_chains; c++) {
-        double *values = arena_alloc(arena, n_columns + !n_columns, (counts[c] + 1) * sizeof(double));
+        double *values =
+            arena_alloc(arena, n_columns + !n_columns, (counts[c] + 1) * sizeof(double));
         if (!values) {
             ok = error_set(error, ERROR_LIMIT, "these draws do not fit in the memory allowed");
             break;

@@ -3,6 +3,7 @@
 
 #include "db/db.h"
 #include "store/write.h"
+#include "util/memory.h"
 
 #include <pthread.h>
 
@@ -31,8 +32,7 @@ bool store_read(Store *, StoreBody *, void *context, Error *);
 /* One transaction on the writer. On a full disk it frees what it can, and runs `body` again. */
 bool store_write(Store *, StoreBody *, void *context, Error *);
 
-/* These return false. */
-bool store_out_of_memory(Error *);
+/* Returns false. */
 bool store_no_job(const char *id, Error *);
 
 /* Writes two digits a byte, and a NUL. */

@@ -27,12 +27,12 @@ bool job_state_parse(const char *name, JobState *state) {
 }
 
 bool part_put(Db *db, int64_t job_key, JobPart part, Bytes content, Error *error) {
-    return db_execute(db,
-                      "INSERT INTO parts (job, name, content) VALUES ($1, $2, $3) "
-                      "ON CONFLICT (job, name) DO UPDATE SET content = excluded.content",
-                      DB_ARGS(DB_INT(job_key), DB_TEXT(part_names[part]),
-                              DB_BLOB(content.data, content.size)),
-                      error);
+    return db_execute(
+        db,
+        "INSERT INTO parts (job, name, content) VALUES ($1, $2, $3) "
+        "ON CONFLICT (job, name) DO UPDATE SET content = excluded.content",
+        DB_ARGS(DB_INT(job_key), DB_TEXT(part_names[part]), DB_BLOB(content.data, content.size)),
+        error);
 }
 
 bool part_put_record(Db *db, int64_t job_key, JobPart part, Codec *codec, Error *error) {
@@ -54,7 +54,7 @@ static bool take_bytes(void *context, DbRow *row, Error *error) {
     const void *stored = db_blob(row, 0, &size);
     char *copy = arena_alloc(query->arena, size + 1, 1);
     if (!copy)
-        return store_out_of_memory(error);
+        return out_of_memory(error);
     if (size)
         memcpy(copy, stored, size);
     *query->bytes = (Bytes){copy, size};
@@ -109,8 +109,10 @@ static bool add_job(void *context, Db *db, Error *error) {
         return false;
     if (added->existed)
         return true;
-    if (job->queue_is_full)
-        return error_set(error, ERROR_BUSY, "the queue is full; try again when jobs have ended");
+    if (job->refusal) {
+        *error = *job->refusal;
+        return false;
+    }
 
     unsigned char random[JOB_ID_SIZE / 2];
     if (getrandom(random, sizeof random, 0) != sizeof random)
@@ -121,8 +123,9 @@ static bool add_job(void *context, Db *db, Error *error) {
                         "idempotency_key, fingerprint) "
                         "VALUES ($1, 'queued', $2, $3, $4, $5, $6, $7) RETURNING seq",
                         DB_ARGS(DB_TEXT(added->id), DB_INT(job->n_chains), DB_INT(timestamp_now()),
-                                job->ttl_ms < 0 ? DB_NULL : DB_INT(job->ttl_ms), DB_TEXT(job->label),
-                                DB_TEXT(job->idempotency_key), DB_TEXT(job->fingerprint)),
+                                job->ttl_ms < 0 ? DB_NULL : DB_INT(job->ttl_ms),
+                                DB_TEXT(job->label), DB_TEXT(job->idempotency_key),
+                                DB_TEXT(job->fingerprint)),
                         &added->key, error) &&
            part_put(db, added->key, PART_SPEC, job->spec, error) &&
            part_put(db, added->key, PART_PROGRAM, job->program, error) &&
@@ -133,7 +136,7 @@ bool store_add_job(Store *store, const NewJob *job, AddedJob *added, Error *erro
     return store_write(store, add_job, &(Addition){job, added}, error);
 }
 
-#define SELECT_JOBS                                                                           \
+#define SELECT_JOBS                                                                          \
     "SELECT seq, id, state, n_chains, created_ms, started_ms, finished_ms, label, verdict, " \
     "error FROM jobs WHERE "
 
@@ -145,7 +148,7 @@ typedef struct {
 
 static bool copy_text(Arena *arena, const char *text, const char **copy, Error *error) {
     *copy = text ? arena_copy(arena, text, strlen(text) + 1) : NULL;
-    return !text || *copy || store_out_of_memory(error);
+    return !text || *copy || out_of_memory(error);
 }
 
 static bool take_job(void *context, DbRow *row, Error *error) {
@@ -168,7 +171,7 @@ static bool take_job(void *context, DbRow *row, Error *error) {
         return true;
     Error *failure = ARENA_NEW(query->arena, Error, 1);
     if (!failure)
-        return store_out_of_memory(error);
+        return out_of_memory(error);
     Codec codec = codec_loader(record, size, ERROR_RECORD_VERSION);
     record_error(&codec, failure);
     job->error = failure;
@@ -177,7 +180,8 @@ static bool take_job(void *context, DbRow *row, Error *error) {
 
 bool store_get_job(Store *store, const char *id, Arena *arena, JobInfo *job, Error *error) {
     JobQuery query = {.arena = arena, .jobs = job};
-    return store_query(store, SELECT_JOBS "id = $1", DB_ARGS(DB_TEXT(id)), take_job, &query, error) &&
+    return store_query(store, SELECT_JOBS "id = $1", DB_ARGS(DB_TEXT(id)), take_job, &query,
+                       error) &&
            (query.count || store_no_job(id, error));
 }
 
@@ -192,7 +196,7 @@ bool store_list_jobs(Store *store, const JobFilter *filter, Arena *arena, JobPag
     /* One more than asked for shows whether there is another page. */
     JobQuery query = {.arena = arena, .jobs = ARENA_NEW(arena, JobInfo, filter->limit + 1)};
     if (!query.jobs)
-        return store_out_of_memory(error);
+        return out_of_memory(error);
     if (!store_query(store, statements[filter->state != NULL][filter->label != NULL],
                      DB_ARGS(DB_TEXT(filter->state ? state_names[*filter->state] : NULL),
                              DB_TEXT(filter->label),

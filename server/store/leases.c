@@ -106,7 +106,8 @@ static bool commit_job(void *context, Db *db, Error *error) {
            commit_chains(db, key, commit, error) &&
            (!commit->log.data || part_put(db, key, PART_LOG, commit->log, error)) &&
            (!summary || summary_put(db, key, summary, error)) &&
-           (!job_has_ended(commit->state) || end_job(db, key, commit->state, commit->error, error)) &&
+           (!job_has_ended(commit->state) ||
+            end_job(db, key, commit->state, commit->error, error)) &&
            (commit->outcome != LEASE_COMPLETE || complete_job(db, key, verdict, error)) &&
            (!leaves_scratch(commit) || purge_add(db, key, true, error));
 }

@@ -50,7 +50,7 @@ static bool take_model(void *context, DbRow *row, Error *error) {
     snprintf(model->id, sizeof model->id, "%s", db_text(row, 0));
     const char *source = db_text(row, 2);
     return !source || (model->source = arena_copy(query->arena, source, strlen(source) + 1)) ||
-           store_out_of_memory(error);
+           out_of_memory(error);
 }
 
 bool store_get_model(Store *store, const char *id, Arena *arena, StoredModel *model, Error *error) {
@@ -64,10 +64,10 @@ bool store_list_models(Store *store, size_t limit, Arena *arena, StoredModel **m
                        size_t *count, Error *error) {
     ModelQuery query = {.arena = arena, .models = ARENA_NEW(arena, StoredModel, limit + 1)};
     bool ok = query.models
-                  ? store_query(store,
-                                "SELECT id, created_ms, NULL FROM models ORDER BY seq DESC LIMIT $1",
-                                DB_ARGS(DB_INT(limit)), take_model, &query, error)
-                  : store_out_of_memory(error);
+                  ? store_query(
+                        store, "SELECT id, created_ms, NULL FROM models ORDER BY seq DESC LIMIT $1",
+                        DB_ARGS(DB_INT(limit)), take_model, &query, error)
+                  : out_of_memory(error);
     *models = query.models;
     *count = query.count;
     return ok;

@@ -59,7 +59,8 @@ static Variable visit_variable(Codec *codec, Arena *arena, Variable variable) {
 static JobLayout visit_layout(Codec *codec, Arena *arena, JobLayout layout) {
     codec_size(codec, &layout.n_outputs, SIZE_MAX);
     codec_size(codec, &layout.dim, SIZE_MAX);
-    layout.stat_names = record_array(codec, arena, layout.stat_names, &layout.n_stats, sizeof(char *));
+    layout.stat_names =
+        record_array(codec, arena, layout.stat_names, &layout.n_stats, sizeof(char *));
     for (size_t i = 0; i < layout.n_stats; i++)
         record_string(codec, arena, &layout.stat_names[i]);
     size_t n_flags = layout.n_variables;
@@ -136,7 +137,7 @@ bool store_get_layout(Store *store, int64_t job_key, Arena *arena, const JobLayo
     Codec codec = codec_loader(record.data, record.size, LAYOUT_VERSION);
     JobLayout loaded = visit_layout(&codec, arena, (JobLayout){0});
     return codec_finish(&codec, "a job's layout", error) &&
-           ((*layout = arena_copy(arena, &loaded, sizeof loaded)) || store_out_of_memory(error));
+           ((*layout = arena_copy(arena, &loaded, sizeof loaded)) || out_of_memory(error));
 }
 
 bool store_get_summary(Store *store, int64_t job_key, Arena *arena, const JobSummary **summary,
@@ -150,5 +151,5 @@ bool store_get_summary(Store *store, int64_t job_key, Arena *arena, const JobSum
     Codec codec = codec_loader(record.data, record.size, SUMMARY_VERSION);
     JobSummary loaded = visit_summary(&codec, arena, (JobSummary){0});
     return codec_finish(&codec, "a job's summary", error) &&
-           ((*summary = arena_copy(arena, &loaded, sizeof loaded)) || store_out_of_memory(error));
+           ((*summary = arena_copy(arena, &loaded, sizeof loaded)) || out_of_memory(error));
 }

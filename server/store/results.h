@@ -39,6 +39,6 @@ typedef struct {
     size_t n_warnings;
 } JobSummary;
 
-/* *summary is NULL until the job has ended, and for good if it has no layout. A large job that is
- * stopped ends at once, and its summary follows. */
+/* *summary is NULL until the job has ended, and for good if it has no layout or failed before its
+ * first draw. A large job that is stopped ends at once, and its summary follows. */
 bool store_get_summary(Store *, int64_t job_key, Arena *, const JobSummary **summary, Error *);

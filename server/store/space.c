@@ -71,7 +71,7 @@ bool store_expire(Store *store, int64_t now_ms, bool *more, Error *error) {
     return ok;
 }
 
-#define PURGE(table, key, condition)                                                            \
+#define PURGE(table, key, condition)                                                           \
     "DELETE FROM " table " WHERE (" key ") IN (SELECT " key " FROM " table " WHERE " condition \
     " LIMIT $2)"
 #define TILE_KEY "job, chain, first_draw, first_column"
@@ -96,7 +96,8 @@ static bool purge_some(void *context, Db *db, Error *error) {
         PURGE("parts", "job, name", "job = $1"),
     };
     Purge *purge = context;
-    if (!db_query(db, "SELECT job, scratch_only FROM purges LIMIT 1", NULL, take_purge, purge, error))
+    if (!db_query(db, "SELECT job, scratch_only FROM purges LIMIT 1", NULL, take_purge, purge,
+                  error))
         return false;
     if (!purge->key)
         return true;

@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool store_out_of_memory(Error *error) {
-    return error_set(error, ERROR_UNAVAILABLE, "out of memory");
-}
-
 bool store_no_job(const char *id, Error *error) {
     return error_set(error, ERROR_NOT_FOUND, "there is no job '%.64s'", id);
 }
@@ -23,7 +19,8 @@ static bool migrate(void *context, Db *db, Error *error) {
                          "up to %lld",
                          (long long)format, (long long)newest);
     for (; format < newest; format++)
-        if (!db_script(db, store_migrations[format], error) || !db_set_format(db, format + 1, error))
+        if (!db_script(db, store_migrations[format], error) ||
+            !db_set_format(db, format + 1, error))
             return false;
     return true;
 }
@@ -32,7 +29,7 @@ Store *store_open(const char *location, Error *error) {
     Store *store = calloc(1, sizeof *store);
     if (!store || !(store->location = strdup(location))) {
         free(store);
-        store_out_of_memory(error);
+        out_of_memory(error);
         return NULL;
     }
     pthread_mutex_init(&store->lock, NULL);

@@ -11,7 +11,7 @@ typedef struct {
     int64_t ttl_ms;    /* negative for never */
     Bytes spec, program, data;
     const char *idempotency_key, *fingerprint; /* or NULL */
-    bool queue_is_full; /* then anything but a repeated submission is ERROR_BUSY */
+    const Error *refusal; /* if not NULL, the answer to anything but a repeated submission */
 } NewJob;
 
 typedef struct {
@@ -98,7 +98,8 @@ typedef struct {
     bool completed; /* it had work pending, and now has none */
 } JobChange;
 
-/* Cancels a job that is not leased and has not ended. If it has begun, its summary stays pending. */
+/* Cancels a job that is not leased and has not ended. If it has begun, its summary stays pending.
+ */
 bool store_cancel(Store *, const char *id, JobChange *, Error *);
 /* The job is gone at once; store_tidy frees its space. */
 bool store_delete(Store *, const char *id, JobChange *, Error *);

@@ -1,0 +1,115 @@
+/* Which jobs are in memory.
+ *
+ * A few new jobs come in at a time, and make way for more once they have ended or shown themselves
+ * to be long. So a flood of small jobs goes through in order, in little memory, and long jobs do
+ * not keep a small one waiting in the database. When there is no room, the most served job yields
+ * to one that has had far less; as the gap must double, long jobs change places ever more seldom.
+ */
+#include "run/internal.h"
+#include "util/log.h"
+#include "util/timestamp.h"
+
+#define NEW_JOB_SECONDS 0.03
+#define YIELD_SECONDS 0.25
+
+typedef struct {
+    size_t n_new, n_yielding;
+    size_t memory; /* of all but the largest */
+    Job *most_served;
+    double most_served_s;
+} Census;
+
+static Census take_census(Runner *runner) {
+    Census census = {0};
+    size_t largest = 0;
+    for (Job *job = runner->jobs; job; job = job->next) {
+        double served_s = scheduler_usage(runner->scheduler, &job->share).served_s;
+        size_t memory = job->memory;
+        census.n_new += served_s - (double)job->claim.served_ms / 1e3 < NEW_JOB_SECONDS;
+        census.n_yielding += job->yielding;
+        census.memory += MIN(memory, largest);
+        largest = MAX(memory, largest);
+        if (served_s > census.most_served_s) {
+            census.most_served = job;
+            census.most_served_s = served_s;
+        }
+    }
+    return census;
+}
+
+static JobSpec *take_spec(Request *submitted, int64_t key) {
+    for (Request *request = submitted; request; request = request->next) {
+        if (request->key == key) {
+            JobSpec *spec = request->spec;
+            request->spec = NULL;
+            return spec;
+        }
+    }
+    return NULL;
+}
+
+static bool admit_one(Runner *runner, Request *submitted, Error *error) {
+    Claim claim;
+    if (!store_claim(runner->store, &claim, error))
+        return false;
+    if (!claim.lease.key)
+        return error_set(error, ERROR_INTERNAL, "a job that should be waiting is not");
+    writer_note_write(runner);
+    Job *job = job_new(runner, &claim, take_spec(submitted, claim.lease.key));
+    if (!job) {
+        Commit release = {
+            .served_ms = claim.served_ms, .held_ms = claim.held_ms, .outcome = LEASE_RELEASE};
+        return store_commit(runner->store, claim.lease, &release, error) && out_of_memory(error);
+    }
+    job->committed_at = monotonic_seconds();
+    pthread_mutex_lock(&runner->lock);
+    job->next = runner->jobs;
+    runner->jobs = job;
+    runner->n_active++;
+    pthread_mutex_unlock(&runner->lock);
+    job_schedule(job, &job->prepare);
+    return true;
+}
+
+static bool make_room(Runner *runner, const Census *census, Error *error) {
+    int64_t served_ms;
+    if (!store_next_turn(runner->store, &served_ms, error))
+        return false;
+    if (census->n_yielding == 0 && served_ms >= 0 &&
+        census->most_served_s > 2 * (double)served_ms / 1e3 + YIELD_SECONDS)
+        job_yield(census->most_served);
+    return true;
+}
+
+bool admit_jobs(Runner *runner, Request *submitted) {
+    const RunnerSettings *settings = &runner->settings;
+    while (runner->n_active < runner->n_pending) {
+        Census census = take_census(runner);
+        if (census.n_new >= 2 * settings->workers + 2 || monotonic_seconds() < runner->admit_after)
+            return true;
+        bool is_full =
+            runner->n_active >= settings->max_active || census.memory > settings->active_memory;
+        Error error;
+        if (!(is_full ? make_room(runner, &census, &error)
+                      : admit_one(runner, submitted, &error))) {
+            log_error("cannot start a job: %s", error.message);
+            runner->admit_after = monotonic_seconds() + COMMIT_SECONDS;
+        }
+        if (is_full)
+            return true;
+    }
+    return false;
+}
+
+void retire_job(Runner *runner, Job *job) {
+    job_yield(job);
+    pthread_mutex_lock(&runner->lock);
+    Job **link = &runner->jobs;
+    while (*link != job)
+        link = &(*link)->next;
+    *link = job->next;
+    runner->n_active--;
+    pthread_mutex_unlock(&runner->lock);
+    runner_requeue(runner, job->cancellations);
+    job->cancellations = NULL;
+}

@@ -1,0 +1,83 @@
+/* What the runner's own files share. */
+#pragma once
+
+#include "run/job.h"
+#include "run/watches.h"
+#include "util/memory.h"
+
+typedef enum { REQUEST_SUBMIT, REQUEST_CANCEL, REQUEST_DELETE, REQUEST_PUT_MODEL } RequestKind;
+
+/* A change that a client waits for. */
+struct Request {
+    Request *next;
+    RequestKind kind;
+    RunnerDone *done;
+    void *context;
+    char id[2 * JOB_ID_SIZE]; /* room to tell an id from one that only begins like it */
+    const char *source;
+    Submission *submission;
+    JobSpec *spec;
+    Codec data;
+    int64_t key; /* of the job that it added */
+};
+
+typedef struct {
+    atomic_uint_fast64_t submitted, ended[JOB_STATE_COUNT];
+    atomic_uint_fast64_t iterations, draws, gradients, commits, syncs;
+} Counters;
+
+struct Runner {
+    RunnerSettings settings;
+    Store *store;
+    Scheduler *scheduler;
+    Watches *watches;
+    pthread_t writer;
+    Counters counters;
+    bool has_guard, has_writer;
+    bool is_stuck; /* a worker outlasted shutdown, so nothing may be freed */
+
+    pthread_mutex_t lock; /* guards this group; the writer reads `jobs` without it */
+    pthread_cond_t writer_has_work;
+    bool writer_is_called;
+    Request *first_request, *last_request;
+    Job *jobs; /* those in memory */
+    size_t n_active, n_tasks;
+    size_t n_pending; /* jobs with work to do, in memory or not */
+    bool is_stopping, disk_is_full;
+    double stop_by;
+
+    /* The writer's. */
+    bool is_unsynced, is_unsettled;
+    double admit_after; /* a pause after a claim has failed */
+};
+
+/* runner.c */
+/* The job with that id, retained, if it is in memory. */
+Job *runner_find(Runner *, const char *id);
+void runner_want_commit(Runner *, Job *);
+/* Answers a request and frees it. */
+void request_finish(Request *, const Error *);
+/* Puts a list of requests at the end of the writer's queue. */
+void runner_requeue(Runner *, Request *);
+/* Returns false. */
+bool runner_is_shutting_down(Error *);
+
+/* The rest run on the writer's thread. */
+
+/* writer.c */
+void *writer_main(void *runner);
+void writer_note_write(Runner *);
+/* Counts a job that has ended, and wakes those who wait for it. */
+void writer_note_end(Runner *, const char *id, JobState);
+void writer_add_pending(Runner *, int change);
+
+/* admission.c */
+/* Brings waiting jobs into memory, with their specs from `submitted` where it has them. Returns
+ * whether some job must still wait. */
+bool admit_jobs(Runner *, Request *submitted);
+/* Takes a job out of memory; whatever it has not committed is lost. The caller releases it. */
+void retire_job(Runner *, Job *);
+
+/* commits.c */
+/* Commits the jobs that want it; returns whether any still does. */
+bool commit_jobs(Runner *, bool is_stopping);

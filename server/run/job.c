@@ -1,0 +1,172 @@
+/* The life of a job in memory: its stages, and the ways in which it ends. */
+#include "run/internal.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A job that is stopped with no more values than this ends together with its summary. */
+enum { QUICK_SUMMARY_VALUES = 1 << 20 };
+
+static void release_share(Share *share) {
+    job_release((Job *)share);
+}
+
+Job *job_new(Runner *runner, const Claim *claim, JobSpec *spec) {
+    Job *job = malloc(sizeof *job);
+    if (!job) {
+        spec_free(spec);
+        return NULL;
+    }
+    *job = (Job){
+        .share = {.release = release_share,
+                  .lease = claim->lease,
+                  .limit_s = INFINITY,
+                  .usage = {(double)claim->served_ms / 1e3, (double)claim->held_ms / 1e3}},
+        .prepare = {.run = job_prepare, .share = &job->share},
+        .runner = runner,
+        .claim = *claim,
+        .references = 1,
+        .spec = spec,
+        .state = claim->state,
+        .committed_state = claim->state,
+    };
+    pthread_mutex_init(&job->lock, NULL);
+    return job;
+}
+
+void job_retain(Job *job) {
+    job->references++;
+}
+
+void job_release(Job *job) {
+    if (--job->references > 0)
+        return;
+    batch_free(job, job->batch);
+    summing_free(job->summing);
+    for (size_t c = 0; job->lanes && c < job->claim.n_chains; c++) {
+        Lane *lane = &job->lanes[c];
+        sealed_free(job, &lane->sealed);
+        free(lane->history);
+        if (!job->kept_draws)
+            free(lane->rows);
+    }
+    free(job->kept_draws);
+    if (job->chains)
+        chain_set_free(job->chains);
+    for (size_t c = 0; job->targets && c < job->claim.n_chains && job->targets[c]; c++)
+        job->targets[c]->destroy(job->targets[c]);
+    if (job->model)
+        model_free(job->model);
+    spec_free(job->spec);
+    text_free(&job->log);
+    arena_free(&job->arena);
+    pthread_mutex_destroy(&job->lock);
+    free(job);
+}
+
+void job_schedule(Job *job, Work *work) {
+    job_retain(job);
+    scheduler_add(job->runner->scheduler, work);
+}
+
+void job_unblock(Job *job) {
+    for (size_t c = 0; job->stage == STAGE_SAMPLING && c < job->claim.n_chains; c++) {
+        Lane *lane = &job->lanes[c];
+        if (lane->state == LANE_BLOCKED) {
+            lane->state = LANE_BUSY;
+            job_schedule(job, &lane->work);
+        }
+    }
+}
+
+static void interrupt(Job *job) {
+    scheduler_interrupt(job->runner->scheduler, &job->share);
+    job_unblock(job);
+}
+
+static uint64_t count_draws(const Job *job) {
+    uint64_t draws = 0;
+    for (size_t c = 0; job->reports && c < job->claim.n_chains; c++)
+        draws += (uint64_t)job->reports[c].snapshot.progress.draws;
+    return draws;
+}
+
+static bool summary_is_slow(const Job *job) {
+    return count_draws(job) * job->row_size > QUICK_SUMMARY_VALUES;
+}
+
+void job_end(Job *job, JobState state, const Error *error) {
+    pthread_mutex_lock(&job->lock);
+    /* All draws are made, but the job is not done until it has its summary. */
+    bool cuts_summary = job->stage == STAGE_SUMMARIZING && job->state == JOB_DONE &&
+                        (state == JOB_FAILED || summary_is_slow(job));
+    if (cuts_summary || (job->stage < STAGE_SUMMARIZING && job->state == JOB_RUNNING)) {
+        job->state = state;
+        if (error)
+            job->error = *error;
+        interrupt(job);
+    }
+    if (cuts_summary) {
+        job->announces = true;
+        runner_want_commit(job->runner, job);
+    }
+    pthread_mutex_unlock(&job->lock);
+}
+
+void job_yield(Job *job) {
+    pthread_mutex_lock(&job->lock);
+    job->yielding = true;
+    interrupt(job);
+    pthread_mutex_unlock(&job->lock);
+}
+
+/* Fills job->reports from the chains, and returns whether all are done. */
+static bool close_chains(Job *job) {
+    Error error;
+    if (!lanes_seal(job->lanes, job->claim.n_chains, &error))
+        job_end(job, JOB_FAILED, &error);
+    bool all_done = true;
+    for (size_t c = 0; c < job->claim.n_chains; c++) {
+        Lane *lane = &job->lanes[c];
+        job->reports[c] = lane_report(lane);
+        job->reports[c].snapshot.progress.draws = (int64_t)lane->sealed_draws;
+        all_done &= chain_is_done(lane->chain);
+    }
+    return all_done;
+}
+
+void job_after_sampling(Job *job) {
+    bool all_done = job->is_live && close_chains(job);
+    pthread_mutex_lock(&job->lock);
+    if (job->state == JOB_RUNNING && all_done) {
+        job->state = JOB_DONE;
+    } else if (job->state == JOB_RUNNING && !job->yielding) { /* the scheduler stopped it */
+        job->state = JOB_TIMED_OUT;
+        error_set(&job->error, ERROR_LIMIT, "the job used up its timeout_s of %g seconds",
+                  job->spec->timeout_s);
+        error_at_field(&job->error, "timeout_s");
+    }
+    job->stage = STAGE_SUMMARIZING;
+    bool summarizes =
+        !job->yielding && job->reports && (job->state != JOB_FAILED || count_draws(job) > 0);
+    bool awaits_commit = summarizes && job->is_live && !job->kept_draws;
+    job->summary_awaits_commit = awaits_commit;
+    job->announces = job->state != JOB_DONE && summary_is_slow(job);
+    if (awaits_commit || job->announces)
+        runner_want_commit(job->runner, job);
+    pthread_mutex_unlock(&job->lock);
+    if (!summarizes)
+        job_after_summary(job, NULL);
+    else if (!awaits_commit)
+        summing_start(job);
+}
+
+void job_after_summary(Job *job, const JobSummary *summary) {
+    pthread_mutex_lock(&job->lock);
+    job->stage = STAGE_OVER;
+    job->summary = summary;
+    job->outcome = !summary && job->yielding ? LEASE_RELEASE : LEASE_COMPLETE;
+    job->announces = job->outcome == LEASE_COMPLETE || job->state != JOB_DONE;
+    runner_want_commit(job->runner, job);
+    pthread_mutex_unlock(&job->lock);
+}

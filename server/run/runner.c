@@ -1,0 +1,245 @@
+/* Starting and stopping the runner, and handing requests to its writer. */
+#include "run/guard.h"
+#include "run/internal.h"
+#include "run/threads.h"
+#include "util/log.h"
+
+#include <cblas.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How long shutdown waits for work that cannot be interrupted. */
+#define STOP_SECONDS 3.0
+
+RunnerSettings runner_defaults(void) {
+    cpu_set_t cores;
+    bool known = sched_getaffinity(0, sizeof cores, &cores) == 0;
+    size_t workers = known ? (size_t)CPU_COUNT(&cores) : 1;
+    return (RunnerSettings){
+        .workers = workers,
+        .max_queued = 10000,
+        .max_active = MAX((size_t)32, 4 * workers),
+        .active_memory = (size_t)2 << 30,
+        .model_memory = (size_t)4 << 30,
+        .recursion = 1000,
+        .max_values = 2000000000,
+        .max_tasks = 1024,
+    };
+}
+
+bool runner_is_shutting_down(Error *error) {
+    return error_set(error, ERROR_UNAVAILABLE, "the daemon is shutting down");
+}
+
+static bool set_up_blas(Error *error) {
+    if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL)
+        return error_set(error, ERROR_INVALID,
+                         "this is the serial build of OpenBLAS, which gives wrong answers under "
+                         "threads; install libopenblas0-pthread");
+    openblas_set_num_threads(1);
+    return true;
+}
+
+static bool start(Runner *runner, Error *error) {
+    const char *database = runner->settings.database;
+    if (strstr(database, "://") || !strncmp(database, "file:", 5) || database[0] == ':' ||
+        !*database)
+        return error_set(error, ERROR_INVALID, "the database must be the path of a SQLite file");
+    Lease crashed;
+    if (!set_up_blas(error) || !(runner->has_guard = guard_acquire(database, &crashed, error)) ||
+        !(runner->store = store_open(database, error)) ||
+        !store_recover(runner->store, crashed, &runner->n_pending, error) ||
+        !(runner->watches = watches_new(error)) ||
+        !(runner->scheduler = scheduler_new(runner->settings.workers, error)))
+        return false;
+    if (runner->n_pending > 0)
+        log_info("resuming %zu jobs", runner->n_pending);
+    runner->has_writer = pthread_create(&runner->writer, NULL, writer_main, runner) == 0;
+    return runner->has_writer || error_set(error, ERROR_UNAVAILABLE, "cannot start a thread");
+}
+
+Runner *runner_start(const RunnerSettings *settings, Error *error) {
+    Runner *runner = calloc(1, sizeof *runner);
+    if (!runner) {
+        out_of_memory(error);
+        return NULL;
+    }
+    runner->settings = *settings;
+    pthread_mutex_init(&runner->lock, NULL);
+    condition_init(&runner->writer_has_work);
+    if (start(runner, error))
+        return runner;
+    runner_stop(runner);
+    runner_free(runner);
+    return NULL;
+}
+
+static void call_writer(Runner *runner) {
+    runner->writer_is_called = true;
+    pthread_cond_signal(&runner->writer_has_work);
+}
+
+void runner_stop(Runner *runner) {
+    double deadline = monotonic_seconds() + STOP_SECONDS;
+    pthread_mutex_lock(&runner->lock);
+    runner->is_stopping = true;
+    runner->stop_by = deadline;
+    call_writer(runner);
+    pthread_mutex_unlock(&runner->lock);
+    if (runner->has_writer)
+        pthread_join(runner->writer, NULL);
+    if (runner->watches)
+        watches_stop(runner->watches);
+    /* Tasks get a moment even if a job has used up the time. */
+    deadline = fmax(deadline, monotonic_seconds() + STOP_SECONDS / 10);
+    runner->is_stuck = runner->scheduler && !scheduler_stop(runner->scheduler, deadline);
+}
+
+void runner_free(Runner *runner) {
+    if (runner->is_stuck)
+        return;
+    if (runner->scheduler)
+        scheduler_free(runner->scheduler);
+    if (runner->watches)
+        watches_free(runner->watches);
+    store_close(runner->store);
+    if (runner->has_guard)
+        guard_release();
+    pthread_cond_destroy(&runner->writer_has_work);
+    pthread_mutex_destroy(&runner->lock);
+    free(runner);
+}
+
+Store *runner_store(Runner *runner) {
+    return runner->store;
+}
+
+Job *runner_find(Runner *runner, const char *id) {
+    pthread_mutex_lock(&runner->lock);
+    Job *job = runner->jobs;
+    while (job && strcmp(job->claim.id, id))
+        job = job->next;
+    if (job)
+        job_retain(job);
+    pthread_mutex_unlock(&runner->lock);
+    return job;
+}
+
+void runner_want_commit(Runner *runner, Job *job) {
+    pthread_mutex_lock(&runner->lock);
+    job->wants_commit = true;
+    call_writer(runner);
+    pthread_mutex_unlock(&runner->lock);
+}
+
+static void append(Runner *runner, Request *requests) {
+    for (; requests; requests = requests->next) {
+        *(runner->first_request ? &runner->last_request->next : &runner->first_request) = requests;
+        runner->last_request = requests;
+        call_writer(runner);
+    }
+}
+
+void runner_requeue(Runner *runner, Request *requests) {
+    pthread_mutex_lock(&runner->lock);
+    append(runner, requests);
+    pthread_mutex_unlock(&runner->lock);
+}
+
+static void answer(const Request *request, const Error *error) {
+    request->done(request->context, error);
+    spec_free(request->spec);
+    free(request->data.bytes);
+}
+
+void request_finish(Request *request, const Error *error) {
+    answer(request, error);
+    free(request);
+}
+
+static void send_request(Runner *runner, const Request *request) {
+    Request *copy = malloc(sizeof *copy);
+    pthread_mutex_lock(&runner->lock);
+    bool sent = copy && !runner->is_stopping;
+    if (sent) {
+        *copy = *request;
+        append(runner, copy);
+    }
+    pthread_mutex_unlock(&runner->lock);
+    if (sent)
+        return;
+    Error error;
+    (copy ? runner_is_shutting_down : out_of_memory)(&error);
+    answer(request, &error);
+    free(copy);
+}
+
+void runner_submit(Runner *runner, Submission *submission, RunnerDone *done, void *context) {
+    JobSpec *spec = submission->spec;
+    Request request = {.kind = REQUEST_SUBMIT,
+                       .done = done,
+                       .context = context,
+                       .submission = submission,
+                       .spec = spec};
+    size_t n_stats;
+    sampler_columns(spec->sampler, &n_stats);
+    Codec data;
+    Error error;
+    if (job_check_size(spec, n_stats, &runner->settings, &error) &&
+        spec_save_data(spec, &data, &error)) {
+        request.data = data;
+        send_request(runner, &request);
+    } else {
+        answer(&request, &error);
+    }
+}
+
+static void send_for_job(Runner *runner, RequestKind kind, const char *id, RunnerDone *done,
+                         void *context) {
+    Request request = {.kind = kind, .done = done, .context = context};
+    snprintf(request.id, sizeof request.id, "%s", id);
+    send_request(runner, &request);
+}
+
+void runner_cancel(Runner *runner, const char *id, RunnerDone *done, void *context) {
+    send_for_job(runner, REQUEST_CANCEL, id, done, context);
+}
+
+void runner_delete(Runner *runner, const char *id, RunnerDone *done, void *context) {
+    send_for_job(runner, REQUEST_DELETE, id, done, context);
+}
+
+void runner_put_model(Runner *runner, const char *source, RunnerDone *done, void *context) {
+    send_request(
+        runner,
+        &(Request){.kind = REQUEST_PUT_MODEL, .done = done, .context = context, .source = source});
+}
+
+RunnerMetrics runner_metrics(Runner *runner) {
+    const Counters *counters = &runner->counters;
+    SchedulerLoad load = scheduler_load(runner->scheduler);
+    RunnerMetrics metrics = {
+        .workers = runner->settings.workers,
+        .workers_busy = load.busy,
+        .watches = watches_count(runner->watches),
+        .jobs_submitted = counters->submitted,
+        .iterations = counters->iterations,
+        .draws = counters->draws,
+        .gradients = counters->gradients,
+        .commits = counters->commits,
+        .syncs = counters->syncs,
+        .worker_seconds = load.served_s,
+    };
+    for (size_t state = 0; state < JOB_STATE_COUNT; state++)
+        metrics.jobs_ended[state] = counters->ended[state];
+    pthread_mutex_lock(&runner->lock);
+    metrics.jobs_active = runner->n_active;
+    metrics.jobs_waiting = runner->n_pending - runner->n_active;
+    metrics.disk_full = runner->disk_is_full;
+    for (const Job *job = runner->jobs; job; job = job->next)
+        metrics.active_bytes += job->memory;
+    pthread_mutex_unlock(&runner->lock);
+    return metrics;
+}

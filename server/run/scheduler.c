@@ -1,0 +1,325 @@
+/* Fair queueing over worker threads.
+ *
+ * Order. Each share has a virtual time, which grows by the worker time that it uses, and the share
+ * with the least goes next. A clock follows what an even split would have given each. No share lags
+ * it by more than CREDIT_SECONDS: so a newcomer goes first for that long, and a stream of newcomers
+ * cannot starve anyone, because it moves the clock.
+ *
+ * Overruns. Work cannot be preempted, and one transition or one endless loop may outlast any slice.
+ * A watchdog marks such work as overrunning. It then stops counting against the workers of other
+ * shares, which get spare threads, and the kernel divides the cores. The watchdog also enforces
+ * time limits. It sleeps while nothing runs, and no work waits for it unless some has overrun.
+ *
+ * One lock guards everything here, and is never held while calling out. */
+#include "run/scheduler.h"
+
+#include "run/guard.h"
+#include "run/threads.h"
+#include "util/memory.h"
+
+#include <stdlib.h>
+
+#define CREDIT_SECONDS 0.06
+#define OVERRUN_SECONDS 0.04
+#define WATCHDOG_SECONDS 0.01
+enum { MAX_SPARE_THREADS = 256 };
+
+/* A thread's run of one piece of work. */
+typedef struct Turn {
+    Share *share;
+    double started, charged;
+    bool overrunning;
+    struct Turn *next;
+} Turn;
+
+struct Scheduler {
+    pthread_mutex_t lock;
+    pthread_cond_t has_work, has_turns, thread_left;
+    pthread_t watchdog;
+    size_t workers;
+    size_t n_threads, n_idle, n_running, n_overrunning;
+    Turn *turns;
+    Share *shares; /* those with work running or waiting, newest first */
+    size_t n_shares;
+    double clock, served_s;
+    bool watchdog_sleeps, stopping;
+};
+
+static void *worker_main(void *);
+
+static void charge(Scheduler *scheduler, Turn *turn, double now) {
+    Share *share = turn->share;
+    double seconds = now - turn->charged;
+    turn->charged = now;
+    scheduler->served_s += seconds;
+    scheduler->clock += seconds / (double)scheduler->n_shares;
+    share->usage.served_s += seconds;
+    share->usage.held_s += now - share->held_since;
+    share->held_since = now;
+    share->virtual_s = fmax(share->virtual_s + seconds, scheduler->clock - CREDIT_SECONDS);
+}
+
+/* The share whose work should start now, or NULL. */
+static Share *pick(Scheduler *scheduler) {
+    Share *best = NULL;
+    double least = INFINITY;
+    for (Share *share = scheduler->shares; share; share = share->next) {
+        least = fmin(least, share->virtual_s);
+        size_t in_its_way =
+            scheduler->n_running - (scheduler->n_overrunning - share->n_overrunning);
+        if (share->first && in_its_way < scheduler->workers &&
+            (!best || share->virtual_s <= best->virtual_s))
+            best = share;
+    }
+    if (scheduler->shares)
+        scheduler->clock = fmax(scheduler->clock, least);
+    return best;
+}
+
+static bool start_thread(Scheduler *scheduler) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, MODEL_STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread;
+    bool started = pthread_create(&thread, &attributes, worker_main, scheduler) == 0;
+    pthread_attr_destroy(&attributes);
+    scheduler->n_threads += started;
+    scheduler->n_idle += started;
+    return started;
+}
+
+/* Gets one more thread going if there is work for it; that thread does the same. */
+static void dispatch(Scheduler *scheduler) {
+    if (!pick(scheduler))
+        return;
+    if (scheduler->n_idle > 0)
+        pthread_cond_signal(&scheduler->has_work);
+    else if (scheduler->n_threads < scheduler->workers + MAX_SPARE_THREADS)
+        start_thread(scheduler);
+}
+
+static void enqueue(Work *work) {
+    Share *share = work->share;
+    work->next = NULL;
+    *(share->first ? &share->last->next : &share->first) = work;
+    share->last = work;
+}
+
+static void link_share(Scheduler *scheduler, Share *share) {
+    share->virtual_s = fmax(share->virtual_s, scheduler->clock - CREDIT_SECONDS);
+    share->previous = NULL;
+    share->next = scheduler->shares;
+    if (share->next)
+        share->next->previous = share;
+    scheduler->shares = share;
+    scheduler->n_shares++;
+}
+
+static void unlink_share(Scheduler *scheduler, Share *share) {
+    *(share->previous ? &share->previous->next : &scheduler->shares) = share->next;
+    if (share->next)
+        share->next->previous = share->previous;
+    scheduler->n_shares--;
+}
+
+static void begin_turn(Scheduler *scheduler, Turn *turn, Share *share) {
+    double now = monotonic_seconds();
+    *turn = (Turn){.share = share, .started = now, .charged = now, .next = scheduler->turns};
+    scheduler->turns = turn;
+    scheduler->n_running++;
+    if (share->n_running++ == 0)
+        share->held_since = now;
+    if (scheduler->watchdog_sleeps) {
+        scheduler->watchdog_sleeps = false;
+        pthread_cond_signal(&scheduler->has_turns);
+    }
+}
+
+static void end_turn(Scheduler *scheduler, Turn *turn) {
+    charge(scheduler, turn, monotonic_seconds());
+    Turn **link = &scheduler->turns;
+    while (*link != turn)
+        link = &(*link)->next;
+    *link = turn->next;
+    scheduler->n_running--;
+    scheduler->n_overrunning -= turn->overrunning;
+    turn->share->n_running--;
+    turn->share->n_overrunning -= turn->overrunning;
+}
+
+/* Entered and left with the lock held. */
+static void take_turn(Scheduler *scheduler, Share *share) {
+    Work *work = share->first;
+    share->first = work->next;
+    Turn turn;
+    begin_turn(scheduler, &turn, share);
+    dispatch(scheduler);
+    pthread_mutex_unlock(&scheduler->lock);
+
+    guard_blame(share->lease);
+    bool again = work->run(work);
+    guard_blame((Lease){0});
+
+    pthread_mutex_lock(&scheduler->lock);
+    end_turn(scheduler, &turn);
+    if (again) {
+        enqueue(work);
+        return;
+    }
+    if (!share->first && share->n_running == 0)
+        unlink_share(scheduler, share);
+    pthread_mutex_unlock(&scheduler->lock);
+    share->release(share);
+    pthread_mutex_lock(&scheduler->lock);
+}
+
+static void *worker_main(void *context) {
+    Scheduler *scheduler = context;
+    pthread_setname_np(pthread_self(), "worker");
+    void *guard = guard_enter_thread();
+    pthread_mutex_lock(&scheduler->lock);
+    for (;;) {
+        Share *share = pick(scheduler);
+        if (share) {
+            scheduler->n_idle--;
+            take_turn(scheduler, share);
+            scheduler->n_idle++;
+        } else if (scheduler->n_idle > scheduler->workers || scheduler->stopping) {
+            break;
+        } else {
+            pthread_cond_wait(&scheduler->has_work, &scheduler->lock);
+        }
+    }
+    guard_leave_thread(guard);
+    scheduler->n_idle--;
+    scheduler->n_threads--;
+    pthread_cond_signal(&scheduler->thread_left);
+    pthread_mutex_unlock(&scheduler->lock);
+    return NULL;
+}
+
+static void interrupt(Scheduler *scheduler, Share *share) {
+    if (!atomic_exchange(&share->stop, true))
+        share->virtual_s = scheduler->clock - CREDIT_SECONDS;
+}
+
+static void inspect_turns(Scheduler *scheduler) {
+    double now = monotonic_seconds();
+    for (Turn *turn = scheduler->turns; turn; turn = turn->next) {
+        Share *share = turn->share;
+        charge(scheduler, turn, now);
+        if (share->usage.held_s >= share->limit_s)
+            interrupt(scheduler, share);
+        if (!turn->overrunning && now - turn->started >= OVERRUN_SECONDS) {
+            turn->overrunning = true;
+            share->n_overrunning++;
+            scheduler->n_overrunning++;
+        }
+    }
+}
+
+static void *watchdog_main(void *context) {
+    Scheduler *scheduler = context;
+    pthread_setname_np(pthread_self(), "watchdog");
+    pthread_mutex_lock(&scheduler->lock);
+    while (!scheduler->stopping) {
+        inspect_turns(scheduler);
+        dispatch(scheduler);
+        scheduler->watchdog_sleeps = !scheduler->shares;
+        double until =
+            scheduler->watchdog_sleeps ? INFINITY : monotonic_seconds() + WATCHDOG_SECONDS;
+        condition_wait_until(&scheduler->has_turns, &scheduler->lock, until);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return NULL;
+}
+
+Scheduler *scheduler_new(size_t workers, Error *error) {
+    Scheduler *scheduler = calloc(1, sizeof *scheduler);
+    if (!scheduler) {
+        out_of_memory(error);
+        return NULL;
+    }
+    scheduler->workers = workers;
+    scheduler->clock = CREDIT_SECONDS;
+    pthread_mutex_init(&scheduler->lock, NULL);
+    condition_init(&scheduler->has_work);
+    condition_init(&scheduler->has_turns);
+    condition_init(&scheduler->thread_left);
+    if (pthread_create(&scheduler->watchdog, NULL, watchdog_main, scheduler) != 0) {
+        scheduler_free(scheduler);
+        error_set(error, ERROR_UNAVAILABLE, "cannot start a thread");
+        return NULL;
+    }
+    bool started = true;
+    pthread_mutex_lock(&scheduler->lock);
+    while (started && scheduler->n_threads < workers)
+        started = start_thread(scheduler);
+    pthread_mutex_unlock(&scheduler->lock);
+    if (started)
+        return scheduler;
+    scheduler_stop(scheduler, INFINITY);
+    scheduler_free(scheduler);
+    error_set(error, ERROR_UNAVAILABLE, "cannot start %zu worker threads", workers);
+    return NULL;
+}
+
+bool scheduler_stop(Scheduler *scheduler, double deadline) {
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->stopping = true;
+    for (Share *share = scheduler->shares; share; share = share->next)
+        interrupt(scheduler, share);
+    pthread_cond_broadcast(&scheduler->has_work);
+    pthread_cond_signal(&scheduler->has_turns);
+    while (scheduler->n_threads > 0 && monotonic_seconds() < deadline)
+        condition_wait_until(&scheduler->thread_left, &scheduler->lock, deadline);
+    bool stopped = scheduler->n_threads == 0;
+    pthread_mutex_unlock(&scheduler->lock);
+    pthread_join(scheduler->watchdog, NULL);
+    return stopped;
+}
+
+void scheduler_free(Scheduler *scheduler) {
+    pthread_cond_destroy(&scheduler->has_work);
+    pthread_cond_destroy(&scheduler->has_turns);
+    pthread_cond_destroy(&scheduler->thread_left);
+    pthread_mutex_destroy(&scheduler->lock);
+    free(scheduler);
+}
+
+void scheduler_add(Scheduler *scheduler, Work *work) {
+    Share *share = work->share;
+    pthread_mutex_lock(&scheduler->lock);
+    if (!share->first && share->n_running == 0)
+        link_share(scheduler, share);
+    enqueue(work);
+    dispatch(scheduler);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+void scheduler_interrupt(Scheduler *scheduler, Share *share) {
+    pthread_mutex_lock(&scheduler->lock);
+    interrupt(scheduler, share);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+void scheduler_set_limit(Scheduler *scheduler, Share *share, double limit_s) {
+    pthread_mutex_lock(&scheduler->lock);
+    share->limit_s = limit_s;
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+Usage scheduler_usage(Scheduler *scheduler, const Share *share) {
+    pthread_mutex_lock(&scheduler->lock);
+    Usage usage = share->usage;
+    pthread_mutex_unlock(&scheduler->lock);
+    return usage;
+}
+
+SchedulerLoad scheduler_load(Scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->lock);
+    SchedulerLoad load = {scheduler->n_running, scheduler->served_s};
+    pthread_mutex_unlock(&scheduler->lock);
+    return load;
+}

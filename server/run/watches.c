@@ -1,0 +1,153 @@
+#include "run/watches.h"
+
+#include "run/threads.h"
+#include "store/job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The timer fires at most this often, so that thousands of deadlines share its passes. */
+#define TIMER_GRAIN_SECONDS 0.005
+
+typedef struct Watch {
+    struct Watch *next;
+    char id[JOB_ID_SIZE];
+    uint64_t ticket, seen;
+    double deadline;
+    void (*wake)(void *);
+    void *context;
+} Watch;
+
+struct Watches {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t timer;
+    Watch *first;
+    size_t count;
+    uint64_t last_ticket;
+    double next_deadline; /* no watch has an earlier one */
+    bool stopping;
+};
+
+/* A watch fires if it meets any of these. */
+typedef struct {
+    uint64_t ticket;
+    const char *id;
+    uint64_t n_rows;
+    double now;
+} Event;
+
+static void fire(Watches *watches, Event event) {
+    Watch *due = NULL;
+    pthread_mutex_lock(&watches->lock);
+    double earliest = INFINITY;
+    for (Watch **link = &watches->first; *link;) {
+        Watch *watch = *link;
+        if (watch->ticket == event.ticket || watch->deadline <= event.now ||
+            (event.n_rows > watch->seen && !strcmp(watch->id, event.id))) {
+            *link = watch->next;
+            watch->next = due;
+            due = watch;
+            watches->count--;
+        } else {
+            earliest = fmin(earliest, watch->deadline);
+            link = &watch->next;
+        }
+    }
+    if (event.now > 0)
+        watches->next_deadline = fmax(earliest, event.now + TIMER_GRAIN_SECONDS);
+    pthread_mutex_unlock(&watches->lock);
+    while (due) {
+        Watch *watch = due;
+        due = watch->next;
+        watch->wake(watch->context);
+        free(watch);
+    }
+}
+
+static void *timer_main(void *context) {
+    Watches *watches = context;
+    pthread_setname_np(pthread_self(), "watches");
+    for (bool stopping = false; !stopping;) {
+        pthread_mutex_lock(&watches->lock);
+        while (!watches->stopping && monotonic_seconds() < watches->next_deadline)
+            condition_wait_until(&watches->changed, &watches->lock, watches->next_deadline);
+        stopping = watches->stopping;
+        pthread_mutex_unlock(&watches->lock);
+        fire(watches, (Event){.now = stopping ? INFINITY : monotonic_seconds()});
+    }
+    return NULL;
+}
+
+Watches *watches_new(Error *error) {
+    Watches *watches = calloc(1, sizeof *watches);
+    if (watches) {
+        pthread_mutex_init(&watches->lock, NULL);
+        condition_init(&watches->changed);
+        watches->next_deadline = INFINITY;
+        if (pthread_create(&watches->timer, NULL, timer_main, watches) == 0)
+            return watches;
+        watches_free(watches);
+    }
+    error_set(error, ERROR_UNAVAILABLE, "cannot start a thread");
+    return NULL;
+}
+
+void watches_stop(Watches *watches) {
+    pthread_mutex_lock(&watches->lock);
+    watches->stopping = true;
+    pthread_cond_signal(&watches->changed);
+    pthread_mutex_unlock(&watches->lock);
+    pthread_join(watches->timer, NULL);
+}
+
+void watches_free(Watches *watches) {
+    pthread_cond_destroy(&watches->changed);
+    pthread_mutex_destroy(&watches->lock);
+    free(watches);
+}
+
+uint64_t watches_add(Watches *watches, const char *id, uint64_t seen, double seconds,
+                     void (*wake)(void *), void *context) {
+    Watch *watch = malloc(sizeof *watch);
+    pthread_mutex_lock(&watches->lock);
+    uint64_t ticket = ++watches->last_ticket;
+    bool added = watch && !watches->stopping;
+    if (added) {
+        *watch =
+            (Watch){watches->first, "", ticket, seen, monotonic_seconds() + seconds, wake, context};
+        snprintf(watch->id, sizeof watch->id, "%s", id);
+        watches->first = watch;
+        watches->count++;
+        if (watch->deadline < watches->next_deadline) {
+            watches->next_deadline = watch->deadline;
+            pthread_cond_signal(&watches->changed);
+        }
+    }
+    pthread_mutex_unlock(&watches->lock);
+    if (!added) {
+        free(watch);
+        wake(context);
+    }
+    return ticket;
+}
+
+void watches_fire(Watches *watches, uint64_t ticket) {
+    fire(watches, (Event){.ticket = ticket});
+}
+
+void watches_note_history(Watches *watches, const char *id, uint64_t n_rows) {
+    fire(watches, (Event){.id = id, .n_rows = n_rows});
+}
+
+void watches_note_end(Watches *watches, const char *id) {
+    watches_note_history(watches, id, UINT64_MAX);
+}
+
+size_t watches_count(Watches *watches) {
+    pthread_mutex_lock(&watches->lock);
+    size_t count = watches->count;
+    pthread_mutex_unlock(&watches->lock);
+    return count;
+}

@@ -1,0 +1,261 @@
+/* The one thread that writes to the database.
+ *
+ * Each round applies the requests that have come, starts the jobs that there is room for, and only
+ * then syncs and answers: one sync serves them all, and a new job samples while it lasts. A job's
+ * own commits, its last one too, are synced within a second but not waited for, because after a
+ * loss of power the job would make the same bits again. */
+#include "run/internal.h"
+#include "run/threads.h"
+#include "util/log.h"
+
+#include <string.h>
+
+/* While jobs wait outside memory, their turn is looked for this often. */
+#define ADMIT_SECONDS 0.02
+
+void writer_note_write(Runner *runner) {
+    runner->is_unsynced = runner->is_unsettled = true;
+    runner->counters.commits++;
+}
+
+void writer_note_end(Runner *runner, const char *id, JobState state) {
+    runner->counters.ended[state]++;
+    watches_note_end(runner->watches, id);
+    log_info("job %s %s", id, job_state_name(state));
+}
+
+void writer_add_pending(Runner *runner, int change) {
+    pthread_mutex_lock(&runner->lock);
+    runner->n_pending += (size_t)change;
+    pthread_mutex_unlock(&runner->lock);
+}
+
+static Job *find_job(Runner *runner, const char *id) {
+    Job *job = runner->jobs;
+    while (job && strcmp(job->claim.id, id))
+        job = job->next;
+    return job;
+}
+
+/* Has every job commit, stalled ones too. */
+static void commit_all_soon(Runner *runner, double unless_since) {
+    for (Job *job = runner->jobs; job; job = job->next) {
+        job->is_stalled = false;
+        if (job->batch || job->committed_at < unless_since)
+            runner_want_commit(runner, job);
+    }
+}
+
+static bool apply_submit(Runner *runner, Request *request, Error *error) {
+    const JobSpec *spec = request->spec;
+    Submission *submission = request->submission;
+    Error refusal = {0};
+    if (runner->disk_is_full)
+        error_set(&refusal, ERROR_DISK_FULL,
+                  "the database's disk is full; delete jobs or make room on it");
+    else if (runner->n_pending >= runner->settings.max_queued)
+        error_set(&refusal, ERROR_BUSY, "the queue is full: %zu jobs have yet to end",
+                  runner->n_pending);
+    const char *source = spec->program->source;
+    NewJob job = {
+        .n_chains = (size_t)spec->chains,
+        .label = spec->label,
+        .ttl_ms = isnan(spec->ttl_s) ? -1 : (int64_t)fmin(spec->ttl_s * 1e3, 1e18),
+        .spec = {spec->json, strlen(spec->json)},
+        .program = {source, strlen(source)},
+        .data = {request->data.bytes, request->data.size},
+        .idempotency_key = submission->idempotency_key,
+        .fingerprint = submission->idempotency_key ? submission->fingerprint : NULL,
+        .refusal = refusal.kind != ERROR_NONE ? &refusal : NULL,
+    };
+    AddedJob added;
+    if (!store_add_job(runner->store, &job, &added, error))
+        return false;
+    memcpy(submission->id, added.id, sizeof submission->id);
+    submission->existed = added.existed;
+    if (!added.existed) {
+        request->key = added.key;
+        runner->counters.submitted++;
+        writer_add_pending(runner, 1);
+    }
+    return true;
+}
+
+/* A job in memory ends by its own commit. The request waits with it, and then comes again. */
+static bool defer_cancel(Runner *runner, Request *request) {
+    Job *job = find_job(runner, request->id);
+    if (!job || job_has_ended(job->committed_state))
+        return false;
+    request->next = job->cancellations;
+    job->cancellations = request;
+    job_end(job, JOB_CANCELLED, NULL);
+    if (job->batch)
+        commit_all_soon(runner, 0);
+    return true;
+}
+
+static bool apply_cancel(Runner *runner, const char *id, Error *error) {
+    JobChange change;
+    if (!store_cancel(runner->store, id, &change, error))
+        return false;
+    writer_add_pending(runner, -change.completed);
+    if (change.changed)
+        writer_note_end(runner, id, JOB_CANCELLED);
+    return true;
+}
+
+static bool apply_delete(Runner *runner, const char *id, Error *error) {
+    JobChange change;
+    if (!store_delete(runner->store, id, &change, error))
+        return false;
+    Job *job = find_job(runner, id);
+    if (job) {
+        retire_job(runner, job);
+        job_release(job);
+    }
+    writer_add_pending(runner, -change.completed);
+    watches_note_end(runner->watches, id);
+    commit_all_soon(runner, 0); /* there may be room now */
+    return true;
+}
+
+static bool apply(Runner *runner, Request *request, Error *error) {
+    switch (request->kind) {
+    case REQUEST_SUBMIT:
+        return apply_submit(runner, request, error);
+    case REQUEST_CANCEL:
+        return apply_cancel(runner, request->id, error);
+    case REQUEST_DELETE:
+        return apply_delete(runner, request->id, error);
+    default:
+        return store_add_model(runner->store, request->source, error);
+    }
+}
+
+/* Returns those that were applied, which wait for a sync. */
+static Request *apply_all(Runner *runner, Request *requests) {
+    Request *applied = NULL, **end = &applied;
+    while (requests) {
+        Request *request = requests;
+        requests = request->next;
+        request->next = NULL;
+        Error error;
+        if (request->kind == REQUEST_CANCEL && defer_cancel(runner, request))
+            continue;
+        if (apply(runner, request, &error)) {
+            writer_note_write(runner);
+            *end = request;
+            end = &request->next;
+        } else {
+            request_finish(request, &error);
+        }
+    }
+    return applied;
+}
+
+static void sync_and_answer(Runner *runner, Request *applied) {
+    Error error;
+    bool ok = store_sync(runner->store, &error);
+    runner->counters.syncs++;
+    runner->is_unsynced = !ok;
+    if (!ok)
+        log_error("cannot sync: %s", error.message);
+    while (applied) {
+        Request *request = applied;
+        applied = request->next;
+        request_finish(request, ok ? NULL : &error);
+    }
+}
+
+/* Upkeep that fails is simply tried again in a second. */
+typedef struct {
+    double next_tick;
+    uint64_t commits; /* at the last tick */
+    bool may_expire, may_tidy;
+} Upkeep;
+
+static void tick(Runner *runner, Upkeep *upkeep, double now) {
+    Error error;
+    bool is_idle = upkeep->commits == runner->counters.commits;
+    if (is_idle && runner->is_unsettled)
+        runner->is_unsettled = !store_settle(runner->store, true, &error);
+    if (runner->is_unsynced)
+        sync_and_answer(runner, NULL);
+    /* A job inside one long transition still has its time committed. */
+    commit_all_soon(runner, now - COMMIT_SECONDS);
+    *upkeep = (Upkeep){now + COMMIT_SECONDS, runner->counters.commits, true, true};
+}
+
+/* Does one short step; returns whether there is another. */
+static bool keep_up(Runner *runner, Upkeep *upkeep) {
+    Error error;
+    double now = monotonic_seconds();
+    if (now >= upkeep->next_tick)
+        tick(runner, upkeep, now);
+    if (upkeep->may_expire)
+        store_expire(runner->store, timestamp_now(), &upkeep->may_expire, &error);
+    if (upkeep->may_tidy && store_is_untidy(runner->store)) {
+        upkeep->may_tidy = store_tidy(runner->store, &error);
+        runner->is_unsynced = runner->is_unsettled = true;
+    }
+    store_settle(runner->store, false, &error);
+    return upkeep->may_expire || (upkeep->may_tidy && store_is_untidy(runner->store));
+}
+
+static Request *await_work(Runner *runner, double until, bool *is_stopping) {
+    pthread_mutex_lock(&runner->lock);
+    while (!runner->writer_is_called && monotonic_seconds() < until)
+        condition_wait_until(&runner->writer_has_work, &runner->lock, until);
+    runner->writer_is_called = false;
+    Request *requests = runner->first_request;
+    runner->first_request = NULL;
+    *is_stopping = runner->is_stopping;
+    pthread_mutex_unlock(&runner->lock);
+    return requests;
+}
+
+static void shut_down(Runner *runner, Request *requests) {
+    for (Job *job = runner->jobs; job; job = job->next)
+        job_yield(job);
+    commit_all_soon(runner, 0);
+    bool is_stopping;
+    while (requests || runner->jobs) {
+        Request *applied = apply_all(runner, requests);
+        if (applied)
+            sync_and_answer(runner, applied);
+        bool more = commit_jobs(runner, true);
+        while (runner->jobs && monotonic_seconds() >= runner->stop_by) {
+            Job *job = runner->jobs;
+            log_error("job %s did not stop in time; it will resume from its last commit",
+                      job->claim.id);
+            retire_job(runner, job);
+            job_release(job);
+        }
+        requests = await_work(runner, more || !runner->jobs ? 0 : runner->stop_by, &is_stopping);
+    }
+    sync_and_answer(runner, NULL);
+}
+
+void *writer_main(void *context) {
+    Runner *runner = context;
+    pthread_setname_np(pthread_self(), "writer");
+    Upkeep upkeep = {0};
+    for (double until = 0;;) {
+        bool is_stopping;
+        Request *requests = await_work(runner, until, &is_stopping);
+        if (is_stopping) {
+            shut_down(runner, requests);
+            return NULL;
+        }
+        Request *applied = apply_all(runner, requests);
+        admit_jobs(runner, applied);
+        if (applied)
+            sync_and_answer(runner, applied);
+        bool more = commit_jobs(runner, false);
+        bool jobs_wait = admit_jobs(runner, NULL);
+        more |= keep_up(runner, &upkeep);
+        until = more ? 0 : upkeep.next_tick;
+        if (jobs_wait)
+            until = fmin(until, monotonic_seconds() + ADMIT_SECONDS);
+    }
+}
