@@ -10,8 +10,6 @@ typedef struct {
     const ProposalSettings *proposal;
     double *trial;
     double *factor; /* of a given covariance */
-    /* An independent proposal's log density at the chain's point; NaN until it is needed. */
-    double point_lq;
     AdaptiveWalk walk;
 } Mh;
 
@@ -64,7 +62,6 @@ static bool create(Chain *chain, Error *error) {
     Mh *mh = chain->kernel = ARENA_NEW(chain->arena, Mh, 1);
     mh->proposal = proposal_of(chain->settings->sampler);
     mh->trial = ARENA_NEW(chain->arena, double, chain->dim);
-    mh->point_lq = NAN;
     if (mh->proposal->type == PROPOSAL_NORMAL)
         return create_normal(mh, chain, error);
     if (mh->proposal->type == PROPOSAL_ADAPTIVE)
@@ -218,8 +215,7 @@ static bool weigh_move(Mh *mh, Chain *chain, double *forward, double *backward, 
     Eval eval = proposal_density(chain, mh->trial, x, forward, error);
     if (eval == EVAL_REJECT)
         return blame_proposal("the proposal drew a move that its own density rules out", error);
-    *backward = mh->point_lq;
-    if (eval == EVAL_OK && isnan(*backward))
+    if (eval == EVAL_OK)
         eval = proposal_density(chain, x, mh->trial, backward, error);
     return eval != EVAL_FAIL;
 }
@@ -245,8 +241,6 @@ static bool transition(Chain *chain, Transition *result, Error *error) {
         memcpy(chain->point.x, mh->trial, chain->dim * sizeof(double));
         chain->point.lp = lp;
         result->acceptance = 1;
-        if (type == PROPOSAL_INDEPENDENT)
-            mh->point_lq = forward;
     }
     return true;
 }
@@ -260,7 +254,6 @@ static void adapt(Chain *chain, const Transition *last) {
 
 static void visit(Chain *chain, Codec *codec) {
     Mh *mh = chain->kernel;
-    codec_double(codec, &mh->point_lq);
     if (mh->proposal->type == PROPOSAL_ADAPTIVE)
         adaptive_walk_visit(&mh->walk, codec);
 }
