@@ -120,13 +120,49 @@ void dense_cholesky_reverse(int n, const double *l, double *adjoint) {
     cholesky_reverse(n, n, l, adjoint);
 }
 
+static void swap(double *a, double *b) {
+    double held = *a;
+    *a = *b;
+    *b = held;
+}
+
 void dense_lu(int n, double *a, int *pivots) {
-    LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, a, n, pivots);
+    if (n > TINY_FACTOR) {
+        LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, a, n, pivots);
+        return;
+    }
+    for (size_t j = 0, size = n; j < size; j++) {
+        double *column = a + j * size;
+        size_t best = j;
+        for (size_t i = j + 1; i < size; i++)
+            best = fabs(column[i]) > fabs(column[best]) ? i : best;
+        pivots[j] = (int)best + 1;
+        for (size_t k = 0; k < size && best != j; k++)
+            swap(&a[k * size + j], &a[k * size + best]);
+        for (size_t i = j + 1; i < size && column[j] != 0; i++)
+            column[i] /= column[j];
+        for (size_t k = j + 1; k < size; k++)
+            add_multiple(size - j - 1, -a[k * size + j], column + j + 1, a + k * size + j + 1);
+    }
 }
 
 void dense_lu_solve(bool transposed, int n, int columns, const double *lu, const int *pivots,
                     double *b) {
-    LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, transposed ? 'T' : 'N', n, columns, lu, n, pivots, b, n);
+    if (transposed || (double)n * n * columns > TINY_WORK) {
+        LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, transposed ? 'T' : 'N', n, columns, lu, n, pivots, b,
+                            n);
+        return;
+    }
+    for (size_t c = 0, size = n; c < (size_t)columns; c++, b += size) {
+        for (size_t j = 0; j < size; j++)
+            swap(&b[j], &b[pivots[j] - 1]);
+        for (size_t j = 0; j < size; j++)
+            add_multiple(size - j - 1, -b[j], lu + j * size + j + 1, b + j + 1);
+        for (size_t j = size; j-- > 0;) {
+            b[j] /= lu[j * size + j];
+            add_multiple(j, -b[j], lu + j * size, b);
+        }
+    }
 }
 
 void dense_identity(int n, double *a) {

@@ -9,7 +9,8 @@
 
 extern const Functions operator_functions, scalar_functions, elementary_functions,
     reduction_functions, shape_functions, builder_functions, sort_functions, product_functions,
-    solve_functions;
+    solve_functions, transform_functions, decomposition_functions, exponential_functions,
+    covariance_functions, sparse_functions, hmm_functions, map_functions, ode_functions;
 
 /* Defines `static Real name(...)`, for a row's `scalar`; the arguments are x[0], x[1]... */
 #define SCALAR(name) \

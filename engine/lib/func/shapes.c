@@ -185,11 +185,7 @@ static Value reshape(const Call *call) {
         graph_fail(call->g, "%d values cannot fill a matrix of %d by %d", x->size, m, n);
     if (call->n_args == 3 || call_int(call, 3))
         return return_matrix(call, (Matrix){m, n, x->cells});
-    if (x->type.base != BASE_MATRIX)
-        return return_matrix(call, from_rows(call, m, n));
-    /* Row-major order holds for the source too. */
-    Real *by_rows = matrix_transpose(call->g, call->arena, matrix_of(x)).cells;
-    return return_matrix(call, matrix_transpose(call->g, call->arena, (Matrix){n, m, by_rows}));
+    return return_matrix(call, from_rows(call, m, n));
 }
 
 static Value to_array_2d(const Call *call) {
