@@ -1,5 +1,5 @@
 # Tests, lint, sanitizers, fuzzing and benchmarks. The Makefile includes this.
-.PHONY: test run-tests soak sanitize fuzz run-fuzzers bench lint tidy format
+.PHONY: test run-tests soak sbc sanitize fuzz run-fuzzers bench lint tidy format
 
 LIBRARIES := $(BUILD)/libserver.a $(BUILD)/libengine.a
 
@@ -22,6 +22,17 @@ run-tests: $(BUILD)/mcmcd $(CHOSEN_TESTS)
 
 soak:
 	@MCMCD_SOAK_KILLS=200 TEST_TIMEOUT=7200 $(MAKE) test ONLY=e2e/kill
+
+# Simulation-based calibration of the default sampler.
+SBC_DATASETS ?= 2000
+
+$(BUILD)/tests/sbc/sbc: $(BUILD)/tests/sbc/sbc.o $(BUILD)/libengine.a
+	$(call say,link) $(LINK) $(ENGINE_LIBS)
+
+sbc:
+	@$(INSTALL_PACKAGES) build
+	@$(MAKE) $(PARALLEL) $(BUILD)/tests/sbc/sbc
+	@$(BUILD)/tests/sbc/sbc $(SBC_DATASETS) tests/sbc/*.stan
 
 # Sanitizers. Each has a build folder of its own. Their instrumentation sets off false warnings.
 ADDRESS_FLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
