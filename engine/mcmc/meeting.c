@@ -148,6 +148,12 @@ static Plan plan_auto(Group all, int64_t done, bool agreed) {
     return (Plan){.stage = STAGE_WINDOWS, .length = MIN(window, MAX(MAX_FITTING - done, 100))};
 }
 
+static bool has_arrived(const Chain *chain) {
+    const Moments *previous = &warmup_of(chain)->windows.previous;
+    double rise = level(chain) - previous->mean[2 * chain->dim];
+    return previous->count > 0 && rise < 10 + (double)chain->dim;
+}
+
 static void follow(Chain *chain, Plan plan, int64_t done) {
     Warmup *warmup = warmup_of(chain);
     if (plan.raise_target)
@@ -156,6 +162,8 @@ static void follow(Chain *chain, Plan plan, int64_t done) {
         chain->step_size *= plan.raise_target ? 0.8 : 1;
         warmup_restart_step(chain, STEP_GAIN * 0.2 / (1 - warmup->target_accept));
     }
+    if (warmup->stage != STAGE_STEP && plan.stage != STAGE_DONE)
+        warmup->arrived = has_arrived(chain);
     chain->needs_setup = plan.stage == STAGE_WINDOWS;
     warmup->stage = plan.stage;
     warmup->window_start = done;

@@ -15,6 +15,7 @@
 #define PROBES 4
 #define PROBE_STEP 1e-4
 #define MAX_RESCALING 1e3
+#define APPROACH_PATIENCE 5
 
 typedef struct {
     Target *target;
@@ -23,6 +24,8 @@ typedef struct {
     int64_t round_end; /* in iterations */
     double *best, *best_gradient, *origin, *scale;
     double *x, *gradient, *response; /* scratch */
+    /* For mode_approach: the last point to have gained `min_gain` on the one before. */
+    double *foothold, foothold_lp, min_gain;
     Error *error;
     bool failed;
 } Climb;
@@ -62,9 +65,15 @@ static int count_iteration(void *context, const double *z, const double *slope, 
                            const double z_norm, const double slope_norm, const double step, int n,
                            int iteration, int evaluations) {
     (void)z, (void)slope, (void)value, (void)z_norm, (void)slope_norm, (void)step;
-    (void)n, (void)iteration, (void)evaluations;
+    (void)iteration, (void)evaluations;
     Climb *climb = context;
-    return ++climb->result->iterations >= climb->round_end;
+    ModeSearch *result = climb->result;
+    if (climb->foothold && result->log_density > climb->foothold_lp + climb->min_gain) {
+        memcpy(climb->foothold, climb->best, (size_t)n * sizeof *z);
+        climb->foothold_lp = result->log_density;
+        climb->round_end = MIN(result->iterations + 1 + APPROACH_PATIENCE, MAX_ITERATIONS);
+    }
+    return ++result->iterations >= climb->round_end;
 }
 
 /* Brings the rows of the Hessian in z towards length 1 (Ruiz 2001). The length of a row is the
@@ -130,6 +139,13 @@ static void run_round(Climb *climb, double *z) {
         climb->failed = !error_set(climb->error, ERROR_LIMIT, "no memory to find the mode");
 }
 
+static void reset_scale(Climb *climb, Rng *rng) {
+    for (size_t i = 0; i < climb->target->dim; i++)
+        climb->scale[i] = 1;
+    for (int k = 0; k < RESCALINGS; k++)
+        rescale(climb, rng);
+}
+
 /* Returns whether it converged. */
 static bool climb_to_top(Climb *climb, double *z) {
     ModeSearch *result = climb->result;
@@ -142,19 +158,29 @@ static bool climb_to_top(Climb *climb, double *z) {
             return false;
         if (result->log_density - before <= negligible_gain(climb))
             return is_summit(climb);
-        for (size_t i = 0; i < climb->target->dim; i++)
-            climb->scale[i] = 1;
-        for (int k = 0; k < RESCALINGS; k++)
-            rescale(climb, &rng);
+        reset_scale(climb, &rng);
         climb->round_end = MIN(4 * result->iterations + FIRST_ROUND_ITERATIONS, MAX_ITERATIONS);
     }
     return false;
 }
 
-bool mode_search(Target *target, Space space, double *x, ModeSearch *result, Error *error) {
-    size_t dim = target->dim;
+static void climb_while_steep(Climb *climb, double *z) {
+    Rng rng = rng_stream(0, 0);
+    for (int round = 0; round < 20; round++) {
+        double before = climb->foothold_lp;
+        climb->round_end = MIN(climb->result->iterations + APPROACH_PATIENCE, MAX_ITERATIONS);
+        run_round(climb, z);
+        if (climb->failed || climb->foothold_lp == before)
+            return;
+        reset_scale(climb, &rng);
+    }
+}
+
+static bool search(Climb climb, double *x) {
+    size_t dim = climb.target->dim;
+    ModeSearch *result = climb.result;
+    Error *error = climb.error;
     *result = (ModeSearch){.log_density = -INFINITY};
-    Climb climb = {.target = target, .space = space, .result = result, .error = error};
     double *z = lbfgs_malloc((int)dim + 1), *memory = calloc(CLIMB_VECTORS * dim + 1, sizeof *z);
     if (!z || !memory) {
         climb.failed = !error_set(error, ERROR_LIMIT, "no memory to find the mode");
@@ -169,11 +195,30 @@ bool mode_search(Target *target, Space space, double *x, ModeSearch *result, Err
         climb.best[i] = x[i];
         climb.scale[i] = 1;
     }
-    result->converged = climb_to_top(&climb, z);
-    if (!climb.failed)
+    if (climb.foothold)
+        climb_while_steep(&climb, z);
+    else
+        result->converged = climb_to_top(&climb, z);
+    if (!climb.failed && !climb.foothold)
         memcpy(x, climb.best, dim * sizeof *x);
 done:
     lbfgs_free(z);
     free(memory);
     return !climb.failed;
+}
+
+bool mode_search(Target *target, Space space, double *x, ModeSearch *result, Error *error) {
+    return search((Climb){.target = target, .space = space, .result = result, .error = error}, x);
+}
+
+bool mode_approach(Target *target, double *x, double lp, double min_gain, ModeSearch *result,
+                   Error *error) {
+    Climb climb = {.target = target,
+                   .space = SPACE_UNCONSTRAINED,
+                   .result = result,
+                   .foothold = x,
+                   .foothold_lp = lp,
+                   .min_gain = min_gain,
+                   .error = error};
+    return search(climb, x);
 }

@@ -1,8 +1,10 @@
 #include "mcmc/warmup.h"
 
 #include "mcmc/fisher.h"
+#include "mcmc/mode.h"
 
 #include <math.h>
+#include <string.h>
 
 #define INITIAL_STEP 0.1
 /* About a fifth of a standard normal's period. */
@@ -62,9 +64,14 @@ static double max_step(const Warmup *warmup) {
     return warmup->settings.matched_stride ? MAX_MATCHED_STEP : MAX_PLAIN_STEP;
 }
 
+/* On a long slope the matched stride gains energy, so a chain uses it only once it has arrived. */
+static bool is_matched(const Warmup *warmup) {
+    return warmup->settings.matched_stride && warmup->arrived;
+}
+
 Stride warmup_stride(const Chain *chain, double step_size) {
     const Warmup *warmup = chain->kernel;
-    return warmup->settings.matched_stride ? stride_matched(step_size) : stride_plain(step_size);
+    return is_matched(warmup) ? stride_matched(step_size) : stride_plain(step_size);
 }
 
 int warmup_depth_limit(const Chain *chain, int max_depth) {
@@ -86,14 +93,37 @@ static void guess_scale(Metric *metric, const double *gradient) {
         metric->scale[i] = 1 / sqrt(MAX(fabs(gradient[i]), 1));
 }
 
+/* Trajectories shed height slowly, so a chain that starts far below the typical set is first
+ * brought nearer by optimising. It stops short of the mode, and stays dispersed. */
+static bool approach(Chain *chain, Error *error) {
+    Warmup *warmup = chain->kernel;
+    Particle *near = warmup->scratch;
+    ModeSearch search;
+    double min_gain = 20 + 5 * (double)chain->dim;
+    memcpy(near->x, chain->point.x, chain->dim * sizeof(double));
+    if (!mode_approach(chain->target, near->x, chain->point.lp, min_gain, &search, error))
+        return false;
+    chain->gradients += search.gradients;
+    Eval eval = chain_density(chain, near->x, &near->lp, near->gradient, error);
+    if (eval == EVAL_OK)
+        particle_accept(near, chain);
+    return eval != EVAL_FAIL;
+}
+
 bool warmup_setup(Chain *chain, Error *error) {
     Warmup *warmup = chain->kernel;
+    if (warmup->stage == STAGE_FAR) {
+        if (chain->warmup > 0 && !approach(chain, error))
+            return false;
+        warmup->stage = STAGE_FRESH;
+        chain->needs_setup = true;
+        return true;
+    }
     bool fresh = warmup->stage == STAGE_FRESH;
     if (fresh && chain->warmup > 0 && warmup->settings.metric != METRIC_UNIT)
         guess_scale(&warmup->metric, chain->point.gradient);
     if (warmup->settings.tunes_step) {
-        StepSearch search = {&warmup->metric,
-                             warmup->settings.matched_stride ? stride_matched : stride_plain,
+        StepSearch search = {&warmup->metric, is_matched(warmup) ? stride_matched : stride_plain,
                              max_step(warmup), warmup->scratch};
         double step_size = isnan(chain->step_size) ? INITIAL_STEP : chain->step_size;
         if (!step_size_search(chain, &search, &step_size, error))
@@ -138,6 +168,7 @@ void warmup_visit(Chain *chain, Codec *codec) {
     Warmup *warmup = chain->kernel;
     metric_visit(&warmup->metric, codec);
     CODEC_ENUM(codec, &warmup->stage, STAGE_COUNT);
+    codec_bool(codec, &warmup->arrived);
     codec_bool(codec, &warmup->tuned_apart);
     codec_double(codec, &warmup->target_accept);
     if (warmup->stage == STAGE_DONE)

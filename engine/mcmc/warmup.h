@@ -19,6 +19,7 @@ typedef struct {
 } WarmupSettings;
 
 typedef enum {
+    STAGE_FAR,     /* is at its start */
     STAGE_FRESH,   /* has no metric yet */
     STAGE_ALONE,   /* heads for the typical set, refitting a diagonal metric at every draw */
     STAGE_WINDOWS, /* has its metric refitted at each meeting */
@@ -40,6 +41,7 @@ typedef struct {
     double last_lp;
     int64_t gradients_before; /* this window */
     int64_t divergences;      /* in this window */
+    bool arrived;             /* its log density has stopped rising */
     bool tuned_apart;
 } Warmup;
 

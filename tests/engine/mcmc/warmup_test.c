@@ -1,0 +1,210 @@
+/* The default sampler from start to end: right, thrifty, and never falsely confident. */
+#include "mcmc/nuts.h"
+#include "support/targets.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+static SamplerSettings *sampler;
+
+static ChainSettings usual(uint64_t seed) {
+    return (ChainSettings){sampler, 4, 1000, 1, WARMUP_AUTO, .seed = seed};
+}
+
+static TestRun sample(ChainSettings settings, size_t dim, TestDensity *density) {
+    TestRun run = test_run_new(settings, test_target(dim, density, NULL));
+    test_run_finish(&run);
+    return run;
+}
+
+static ChainFacts facts_of(const TestRun *run, size_t chain) {
+    return chain_facts(chain_set_chain(run->set, chain));
+}
+
+static double variance(const TestRun *run, size_t i) {
+    return test_run_moment(run, i, 2) - pow(test_run_moment(run, i, 1), 2);
+}
+
+/* The sufficient statistics of a line through 1,000 points near x = 2,000, with a residual sd of
+ * 20,000: far from a random start, badly scaled, and correlated at 0.99999. */
+static double far_regression(const TestTarget *self, const double *x, double *gradient) {
+    (void)self;
+    const double n = 1000, centre = 2000, spread = 100;
+    double level = x[0] + centre * x[1] - 60000, slope = x[1] - 1500, precision = exp(-2 * x[2]);
+    double squares = n * (4e8 + level * level + spread * slope * slope);
+    gradient[0] = -precision * n * level;
+    gradient[1] = -precision * n * (level * centre + spread * slope);
+    gradient[2] = precision * squares - n;
+    return -0.5 * precision * squares - n * x[2];
+}
+
+static void a_badly_scaled_regression_is_cheap_from_any_start(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        ChainSettings settings = usual(seed);
+        settings.chains = seed % 2 ? 4 : 1;
+        settings.warmup = seed % 4 < 2 ? WARMUP_AUTO : 300;
+        TestRun run = sample(settings, 3, far_regression);
+        double sd = 20000 / sqrt(1000 * 100);
+        assert_true(fabs(test_run_moment(&run, 1, 1) - 1500) < 0.2 * sd);
+        assert_true(fabs(sqrt(variance(&run, 1)) / sd - 1) < 0.2);
+        for (size_t c = 0; c < settings.chains; c++) {
+            assert_string_equal(facts_of(&run, c).metric, "dense");
+            assert_true(facts_of(&run, c).gradients < 15000);
+            assert_int_equal(facts_of(&run, c).phases[PHASE_SAMPLING].divergences, 0);
+        }
+        test_run_free(&run);
+    }
+}
+
+static void any_length_of_warm_up_is_kept_and_gives_right_draws(void **state) {
+    (void)state;
+    const int64_t lengths[] = {0, 1, 2, 19, 20, 21, 35, 64, 65, 100, 1000};
+    NutsSettings *nuts = (NutsSettings *)sampler;
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        for (nuts->metric = METRIC_AUTO; nuts->metric <= METRIC_DENSE; nuts->metric++) {
+            ChainSettings settings = usual(i);
+            settings.warmup = lengths[i];
+            TestRun run = sample(settings, 2, density_log_gammas);
+            assert_int_equal(facts_of(&run, 3).phases[PHASE_WARMUP].iterations, lengths[i]);
+            /* digamma(2) and trigamma(5). */
+            assert_float_equal(test_run_moment(&run, 0, 1), 0.42278, 0.12);
+            assert_float_equal(variance(&run, 1), 0.22132, 0.05);
+            test_run_free(&run);
+        }
+    }
+    nuts->metric = METRIC_AUTO;
+}
+
+static void tuning_is_frozen_while_sampling(void **state) {
+    (void)state;
+    ChainSettings settings = usual(1);
+    TestRun run = test_run_new(settings, test_target(4, density_log_gammas, NULL));
+    chain_set_extend(run.set, 1);
+    test_run_finish(&run);
+    ChainFacts before = facts_of(&run, 0);
+    double first_variance = before.inverse_mass[0];
+    chain_set_extend(run.set, settings.draws);
+    test_run_finish(&run);
+    assert_true(facts_of(&run, 0).step_size == before.step_size);
+    assert_true(facts_of(&run, 0).inverse_mass[0] == first_variance);
+    assert_true(facts_of(&run, 3).inverse_mass[0] == first_variance);
+    assert_true(isnan(before.ebfmi) && facts_of(&run, 0).ebfmi > 0.7);
+    test_run_free(&run);
+}
+
+/* Independent normals, but for their sum, which is pinned thirty times more tightly. */
+static double pinned_sum(const TestTarget *self, const double *x, double *gradient) {
+    size_t dim = self->target.dim;
+    double lp = density_standard_normal(self, x, gradient), sum = 0, stiffness = 900 / (double)dim;
+    for (size_t i = 0; i < dim; i++)
+        sum += x[i];
+    for (size_t i = 0; i < dim; i++)
+        gradient[i] -= stiffness * sum;
+    return lp - 0.5 * stiffness * sum * sum;
+}
+
+static void one_stiff_direction_is_found_among_many(void **state) {
+    (void)state;
+    const size_t dims[] = {300, 15000};
+    for (size_t i = 0; i < COUNT_OF(dims); i++) {
+        ChainSettings settings = usual(1);
+        settings.chains = 2;
+        settings.draws = 20;
+        TestRun run = sample(settings, dims[i], pinned_sum);
+        ChainFacts facts = facts_of(&run, 0);
+        assert_string_equal(facts.metric, "low_rank");
+        assert_true(facts.step_size > 0.15);
+        assert_true(fabs(-2 * test_run_row(&run, 1, 19)[0] / (double)dims[i] - 1) <
+                    5 * sqrt(2 / (double)dims[i]));
+        assert_true(chain_set_memory(run.set) < 100 << 20);
+        test_run_free(&run);
+    }
+}
+
+/* Half of the mass lies at -1.5 with sd 0.1, and half at 1.5 with sd 0.0001. */
+static double two_modes(const TestTarget *self, const double *x, double *gradient) {
+    (void)self;
+    double sd = x[0] < 0 ? 0.1 : 1e-4, z = (x[0] - copysign(1.5, x[0])) / sd;
+    gradient[0] = -z / sd;
+    return -0.5 * z * z - log(sd);
+}
+
+static void chains_in_separate_modes_stay_there_and_all_move(void **state) {
+    (void)state;
+    ChainSettings settings = usual(1);
+    settings.init_values =
+        (const double *[]){(double[]){-1.5}, (double[]){1.5}, (double[]){-1.4}, (double[]){-1.6}};
+    TestRun run = sample(settings, 1, two_modes);
+    for (size_t c = 0; c < settings.chains; c++) {
+        assert_float_equal(test_run_row(&run, c, 999)[run.first_output], c == 1 ? 1.5 : -1.5, 0.5);
+        assert_true(facts_of(&run, c).tuned_apart);
+        assert_true(facts_of(&run, c).phases[PHASE_SAMPLING].acceptance > 0.7);
+    }
+    test_run_free(&run);
+}
+
+/* Neal's funnel: x[0] ~ normal(0, 3) is the log variance of the rest. */
+static double funnel(const TestTarget *self, const double *x, double *gradient) {
+    double precision = exp(-x[0]), lp = -x[0] * x[0] / 18;
+    gradient[0] = -x[0] / 9;
+    for (size_t i = 1; i < self->target.dim; i++) {
+        lp -= 0.5 * (x[0] + precision * x[i] * x[i]);
+        gradient[0] -= 0.5 * (1 - precision * x[i] * x[i]);
+        gradient[i] = -precision * x[i];
+    }
+    return lp;
+}
+
+static void a_funnel_shows_itself(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        TestRun run = sample(usual(seed), 10, funnel);
+        bool flagged = false;
+        for (size_t c = 0; c < 4; c++) {
+            ChainFacts facts = facts_of(&run, c);
+            flagged |= facts.phases[PHASE_SAMPLING].divergences > 0 || facts.ebfmi < 0.3;
+        }
+        assert_true(flagged);
+        test_run_free(&run);
+    }
+}
+
+/* A standard normal with a steep wall at 1. */
+static double walled(const TestTarget *self, const double *x, double *gradient) {
+    double lp = density_standard_normal(self, x, gradient), wall = exp(8 * (x[0] - 1));
+    gradient[0] -= 8 * wall;
+    return lp - wall;
+}
+
+static void divergences_in_warm_up_shorten_the_steps(void **state) {
+    (void)state;
+    double acceptance = 0, divergences = 0;
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        TestRun run = sample(usual(seed), 2, walled);
+        assert_true(facts_of(&run, 0).phases[PHASE_WARMUP].divergences > 0);
+        acceptance += facts_of(&run, 0).phases[PHASE_SAMPLING].acceptance / 5;
+        divergences += (double)facts_of(&run, 0).phases[PHASE_SAMPLING].divergences / 5;
+        test_run_free(&run);
+    }
+    assert_true(acceptance > 0.88);
+    assert_true(divergences < 5);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_badly_scaled_regression_is_cheap_from_any_start),
+        cmocka_unit_test(any_length_of_warm_up_is_kept_and_gives_right_draws),
+        cmocka_unit_test(tuning_is_frozen_while_sampling),
+        cmocka_unit_test(one_stiff_direction_is_found_among_many),
+        cmocka_unit_test(chains_in_separate_modes_stay_there_and_all_move),
+        cmocka_unit_test(a_funnel_shows_itself),
+        cmocka_unit_test(divergences_in_warm_up_shorten_the_steps),
+    };
+    sampler = test_sampler("nuts");
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    free(sampler);
+    return failed;
+}
