@@ -239,6 +239,24 @@ static void check_energy(Judge *judge) {
     }
 }
 
+static void check_tuning(Judge *judge) {
+    if (judge->total.wrong_gradient)
+        warn(judge, "gradient_check",
+             "The gradient disagrees with finite differences at a chain's start, which slows "
+             "sampling. The diagnostics name the coordinate. Look for a jump or a kink in the "
+             "density, or for a solver whose tolerance is loose.");
+    if (judge->total.missed_mode)
+        warn(judge, "map",
+             "The search for the mode did not converge, so the reported MAP point is not a "
+             "maximum. Many hierarchical models have none, and their draws are still valid. Use "
+             "the posterior mean or median, and a random init.");
+    if (judge->total.unit_masses > 0)
+        warn(judge, "mass",
+             "Hessian tuning found no mode, or no curvature there, for %zu of %zu parameters, and "
+             "left their mass at 1. Use mass_tuning \"auto\" or \"iterative\".",
+             judge->total.unit_masses, judge->facts->dim);
+}
+
 static void check_generated(Judge *judge) {
     const char *cause = judge->facts->generated_error;
     if (judge->total.failed_generated > 0)
@@ -277,6 +295,9 @@ void verdict_judge(const VerdictFacts *facts, Verdict *verdict) {
         judge.total.divergences += chain->divergences;
         judge.total.max_depth_hits += chain->max_depth_hits;
         judge.total.failed_generated += chain->failed_generated;
+        judge.total.unit_masses = MAX(judge.total.unit_masses, chain->unit_masses);
+        judge.total.missed_mode |= chain->missed_mode;
+        judge.total.wrong_gradient |= chain->wrong_gradient;
         judge.longest = MAX(judge.longest, chain->draws);
         judge.n_drawing += chain->draws > 0;
     }
@@ -312,6 +333,7 @@ void verdict_judge(const VerdictFacts *facts, Verdict *verdict) {
     }
     check_depth(&judge);
     check_energy(&judge);
+    check_tuning(&judge);
     check_generated(&judge);
     check_finite(&judge);
 }

@@ -24,6 +24,10 @@ typedef struct {
     uint64_t failed_generated; /* draws whose generated quantities failed */
     double acceptance;         /* NaN if the sampler has none */
     double ebfmi;              /* NaN if the sampler has no energy */
+    /* From before sampling. */
+    size_t unit_masses;  /* that Hessian tuning left at 1 */
+    bool missed_mode;    /* a MAP estimate was sought, and did not converge */
+    bool wrong_gradient; /* the gradient check failed */
 } VerdictChain;
 
 typedef struct {
@@ -48,14 +52,14 @@ typedef struct {
 
 typedef struct {
     /* no_draws, few_draws, stuck, divergences, rhat, low_ess, acceptance, max_depth, ebfmi,
-     * generated_quantities or nonfinite */
+     * gradient_check, map, mass, generated_quantities or nonfinite */
     const char *code;
     char message[1024];
 } VerdictWarning;
 
 /* The verdict is "ok" when there is no warning. Each code comes once at most, gravest first. */
 typedef struct {
-    VerdictWarning warnings[11];
+    VerdictWarning warnings[14];
     size_t n_warnings;
 } Verdict;
 

@@ -1,6 +1,7 @@
 /* Making chains and moving them on. checkpoint.c saves them, and report.c describes them. */
 #include "mcmc/kernel.h"
 #include "mcmc/start.h"
+#include "mcmc/start_mode.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -47,6 +48,8 @@ static Chain *make_chain(ChainSet *set, size_t index, Target *target) {
     if (settings->init_values && settings->init_values[index] && target->declared_dim > 0)
         chain->init_values =
             arena_copy(arena, settings->init_values[index], target->declared_dim * sizeof(double));
+    if (settings->init == INIT_MAP && chain->dim > 0)
+        chain->mode_values = ARENA_NEW(arena, double, target->declared_dim);
     if (chain->dim == 0)
         chain->warmup = 0;
     return chain;
@@ -138,8 +141,13 @@ bool chain_set_meet(ChainSet *set, Error *error) {
 }
 
 static bool start(Chain *chain, Error *error) {
-    if (!start_find(chain, error))
+    bool is_placed = chain->phase == PHASE_OPTIMIZING;
+    if (!(is_placed ? start_from_mode : start_find)(chain, error))
         return false;
+    if (!is_placed && chain->mode_values) {
+        chain->phase = PHASE_OPTIMIZING;
+        return true;
+    }
     chain->phase = PHASE_WARMUP;
     chain->needs_setup = chain->dim > 0 && chain->type->setup;
     return true;
@@ -187,9 +195,9 @@ static bool iterate(Chain *chain, Error *error) {
 static bool work(Chain *chain, Error *error) {
     Rng rng = chain->rng;
     int64_t gradients = chain->gradients, densities = chain->densities;
-    bool done = chain->phase == PHASE_STARTING ? start(chain, error)
-                : chain->needs_setup           ? set_up(chain, error)
-                                               : iterate(chain, error);
+    bool done = chain->phase <= PHASE_OPTIMIZING ? start(chain, error)
+                : chain->needs_setup             ? set_up(chain, error)
+                                                 : iterate(chain, error);
     if (done) {
         end_warmup_if_due(chain);
         return true;

@@ -43,6 +43,16 @@ static void visit_outputs(Chain *chain, Codec *codec) {
     codec_text(codec, failure->message, sizeof failure->message);
 }
 
+static void visit_mode(Chain *chain, Codec *codec) {
+    if (!chain->mode_values || chain->phase <= PHASE_OPTIMIZING)
+        return;
+    chain->mode.values = chain->mode_values;
+    codec_doubles(codec, chain->mode_values, chain->target->declared_dim);
+    codec_double(codec, &chain->mode.log_density);
+    codec_i64(codec, &chain->mode.iterations);
+    codec_bool(codec, &chain->mode.converged);
+}
+
 static void visit_chain(Chain *chain, Codec *codec) {
     codec_expect(codec, chain->index);
     codec_expect(codec, chain->dim);
@@ -61,6 +71,7 @@ static void visit_chain(Chain *chain, Codec *codec) {
     codec_bool(codec, &chain->parked);
     visit_totals(chain, codec);
     visit_outputs(chain, codec);
+    visit_mode(chain, codec);
     if (chain->dim > 0 && chain->type->visit)
         chain->type->visit(chain, codec);
 }

@@ -16,7 +16,9 @@ static Eval straddle(Chain *chain, double *x, size_t i, double *step, double lp[
     Eval eval = EVAL_OK;
     for (int side = 0; side < 2 && eval == EVAL_OK; side++) {
         x[i] = sides[side];
-        eval = chain_density(chain, x, &lp[side], gradients[side], error);
+        ++*(gradients[side] ? &chain->gradients : &chain->densities);
+        eval = chain->target->log_density(chain->target, SPACE_UNCONSTRAINED, x, &lp[side],
+                                          gradients[side], error);
     }
     x[i] = centre;
     return eval;
@@ -61,9 +63,10 @@ bool differences_check_gradient(Chain *chain, double *scratch, GradientCheck *ch
 
 bool differences_curvature(Chain *chain, const double *x, double *scratch, double *curvature,
                            Error *error) {
-    double *const gradients[2] = {scratch + chain->dim, scratch + 2 * chain->dim};
-    memcpy(scratch, x, chain->dim * sizeof *scratch);
-    for (size_t i = 0; i < chain->dim; i++) {
+    size_t dim = chain->target->dim;
+    double *const gradients[2] = {scratch + dim, scratch + 2 * dim};
+    memcpy(scratch, x, dim * sizeof *scratch);
+    for (size_t i = 0; i < dim; i++) {
         double step = RELATIVE_STEP * fmax(1, fabs(x[i])), lp[2];
         Eval eval = straddle(chain, scratch, i, &step, lp, gradients, error);
         if (eval == EVAL_FAIL)

@@ -1,4 +1,5 @@
-/* Finite differences of a chain's density. `scratch` has room for 3 dim values. */
+/* Finite differences of a chain's density on the unconstrained scale. `scratch` has room for three
+ * times its dimension. */
 #pragma once
 
 #include "mcmc/kernel.h"

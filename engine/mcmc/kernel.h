@@ -99,7 +99,9 @@ struct Chain {
     int64_t failed_outputs;
     Error first_failure;
     const double *init_values;
-    double *scratch; /* for finding the start: dim + declared_dim values */
+    ModeFacts mode;
+    double *mode_values; /* room for them, with INIT_MAP */
+    double *scratch;     /* for finding the start: dim + declared_dim values */
 };
 
 /* The target's density in the chain's space, counted. Kernels evaluate through this alone. */

@@ -46,6 +46,7 @@ ChainFacts chain_facts(Chain *chain) {
         .densities = chain->densities,
         .step_size = chain->step_size,
         .ebfmi = energy->squares > 0 ? energy->jumps / energy->squares : NAN,
+        .mode = chain->mode,
         .failed_outputs = chain->failed_outputs,
         .first_failure = chain->failed_outputs ? &chain->first_failure : NULL,
     };

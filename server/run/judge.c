@@ -54,7 +54,11 @@ static VerdictChain describe_chain(const ChainReport *report) {
                           .max_depth_hits = (uint64_t)sampling->max_depth_hits,
                           .failed_generated = (uint64_t)report->facts.failed_outputs,
                           .acceptance = sampling->acceptance,
-                          .ebfmi = report->facts.ebfmi};
+                          .ebfmi = report->facts.ebfmi,
+                          .unit_masses = report->facts.unit_masses,
+                          .missed_mode = report->facts.mode.values && !report->facts.mode.converged,
+                          .wrong_gradient = report->facts.gradient_check.done &&
+                                            !report->facts.gradient_check.passed};
 }
 
 bool judge_job(const SamplerSettings *sampler, const JobLayout *layout, const ChainReport *reports,

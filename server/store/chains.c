@@ -36,6 +36,7 @@ static void visit_tuning(Codec *codec, Arena *arena, ChainFacts *facts, size_t d
     facts->inverse_mass = visit_vector(codec, arena, facts->inverse_mass, dim);
     codec_i64(codec, &facts->max_depth);
     codec_bool(codec, &facts->tuned_apart);
+    codec_size(codec, &facts->unit_masses, SIZE_MAX);
 }
 
 static void visit_report(Codec *codec, Arena *arena, ChainReport *report) {
