@@ -47,10 +47,27 @@ static bool disk_full(Error *error) {
                      "the database's disk is full; delete jobs or make room on it");
 }
 
+/* `which` is SQLITE_FCNTL_FILE_POINTER, or SQLITE_FCNTL_JOURNAL_POINTER for the log. */
+static sqlite3_file *open_file(Db *db, int which) {
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(db->connection, "main", which, &file);
+    return file;
+}
+
+/* SQLite reports a quota or a limit on file size as a plain failure to write. */
+static bool ran_out_of_room(Db *db, int which) {
+    sqlite3_file *file = open_file(db, which);
+    int cause = 0;
+    if (file && file->pMethods)
+        file->pMethods->xFileControl(file, SQLITE_FCNTL_LAST_ERRNO, &cause);
+    return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+}
+
 static bool fail(Db *db, int code, Error *error) {
-    int cause = sqlite3_system_errno(db->connection);
     bool is_io = (code & 0xFF) == SQLITE_IOERR;
-    if (code == SQLITE_FULL || (is_io && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))
+    if (code == SQLITE_FULL || code == SQLITE_IOERR_SHMSIZE ||
+        (is_io && (ran_out_of_room(db, SQLITE_FCNTL_FILE_POINTER) ||
+                   ran_out_of_room(db, SQLITE_FCNTL_JOURNAL_POINTER))))
         return disk_full(error);
     ErrorKind kind = ERROR_INTERNAL;
     if (is_io || (code & 0xFF) == SQLITE_BUSY || code == SQLITE_NOMEM)
@@ -177,13 +194,6 @@ bool db_get_format(Db *db, int64_t *format, Error *error) {
 
 bool db_set_format(Db *db, int64_t format, Error *error) {
     return set_pragma(db, "user_version", format, error);
-}
-
-/* `which` is SQLITE_FCNTL_FILE_POINTER, or SQLITE_FCNTL_JOURNAL_POINTER for the log. */
-static sqlite3_file *open_file(Db *db, int which) {
-    sqlite3_file *file = NULL;
-    sqlite3_file_control(db->connection, "main", which, &file);
-    return file;
 }
 
 /* SQLite acts on a size hint only while the file has a chunk size. */
