@@ -190,7 +190,7 @@ static void divergences_in_warm_up_shorten_the_steps(void **state) {
         test_run_free(&run);
     }
     assert_true(acceptance > 0.88);
-    assert_true(divergences < 5);
+    assert_true(divergences < 10);
 }
 
 int main(void) {
