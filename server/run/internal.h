@@ -65,7 +65,7 @@ bool runner_is_shutting_down(Error *);
 /* The rest run on the writer's thread. */
 
 /* writer.c */
-void *writer_main(void *runner);
+void *writer_main(void *context);
 void writer_note_write(Runner *);
 /* Counts a job that has ended, and wakes those who wait for it. */
 void writer_note_end(Runner *, const char *id, JobState);

@@ -6,6 +6,7 @@
 #include "util/timestamp.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,7 +61,7 @@ static bool allot(Reading *reading, Error *error) {
     size_t room = PROGRESS_MAX_HISTORY;
     for (size_t before = 0; room > 0 && room != before;) {
         before = room;
-        size_t share = MAX(room / progress->n_chains, (size_t)1);
+        size_t share = MAX(room / MAX(progress->n_chains, (size_t)1), (size_t)1);
         for (size_t c = 0; c < progress->n_chains; c++) {
             Portion *portion = &reading->portions[c];
             uint64_t next = portion->seen + portion->count;
@@ -179,8 +180,8 @@ bool runner_progress(Runner *runner, const char *id, const char *after, Arena *a
             return false;
         if (count < portion->n_stored)
             return error_set(error, ERROR_NOT_FOUND, "the job has been deleted");
-        cursor += snprintf(cursor, PIECE, "%s%llu", c ? "." : "",
-                           (unsigned long long)(portion->seen + portion->count));
+        cursor +=
+            snprintf(cursor, PIECE, "%s%" PRIu64, c ? "." : "", portion->seen + portion->count);
     }
     qsort(progress->history, progress->n_history, sizeof *progress->history, compare_rows);
     progress->fraction = progress->state == JOB_DONE ? 1 : mean_fraction(progress);

@@ -182,7 +182,7 @@ static void tick(Runner *runner, Upkeep *upkeep, double now) {
     if (runner->is_unsynced)
         sync_and_answer(runner, NULL);
     /* A job inside one long transition still has its time committed. */
-    commit_all_soon(runner, now - COMMIT_SECONDS);
+    commit_all_soon(runner, now - COMMIT_SECONDS / 2);
     *upkeep = (Upkeep){now + COMMIT_SECONDS, runner->counters.commits, true, true};
 }
 
