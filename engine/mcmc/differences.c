@@ -24,22 +24,24 @@ static Eval straddle(Chain *chain, double *x, size_t i, double *step, double lp[
     return eval;
 }
 
-/* Relative to a large slope, absolute for a small one, and less what rounding explains. A wrong
+/* Relative to a large slope, absolute for a small one, and allowing for rounding. A wrong
  * gradient is wrong at every step, so the best of a few steps counts. NaN if all are rejected. */
 static bool slope_error(Chain *chain, double *x, size_t i, double *least, Error *error) {
     static const double factors[] = {1, 1e-2, 1e2, 1e-4};
     double slope = chain->point.gradient[i], lp[2];
+    double usual_step = RELATIVE_STEP * fmax(1, fabs(x[i]));
+    double rounding = 4 * DBL_EPSILON * fabs(chain->point.lp) / usual_step;
+    double unit = fmax(1, fabs(slope)) + rounding / GRADIENT_TOLERANCE;
     *least = NAN;
     for (size_t k = 0; k < COUNT_OF(factors) && !(*least <= GRADIENT_TOLERANCE); k++) {
-        double step = factors[k] * RELATIVE_STEP * fmax(1, fabs(x[i]));
+        double step = factors[k] * usual_step;
         Eval eval = straddle(chain, x, i, &step, lp, (double *[]){NULL, NULL}, error);
         if (eval == EVAL_FAIL)
             return false;
         if (eval == EVAL_REJECT)
             continue;
         double gap = fabs((lp[1] - lp[0]) / (2 * step) - slope);
-        double rounding = 4 * DBL_EPSILON * fabs(lp[0]) / step;
-        *least = fmin(*least, gap / (fmax(1, fabs(slope)) + rounding / GRADIENT_TOLERANCE));
+        *least = fmin(*least, gap / unit);
     }
     return true;
 }
