@@ -67,7 +67,8 @@ static void accumulate(Directions *d, const double *distances, double count) {
 }
 
 /* The share of the correlations' squares that is noise (Schaefer and Strimmer 2005), with
- * Bartlett's variance for a pair of autoregressive series. */
+ * Bartlett's variance for a pair of autoregressive series. It is squared, since shrinking strong
+ * correlations by the full share slows the discovery of long ridges. */
 static double noise_share(const Directions *d, double count) {
     size_t dim = d->dim;
     double noise = 0, total = 0;
@@ -83,7 +84,7 @@ static double noise_share(const Directions *d, double count) {
             total += r2;
         }
     }
-    return noise < total ? fmax(noise / total, 1e-6) : 1;
+    return noise < total ? fmax(pow(noise / total, 2), 1e-6) : 1;
 }
 
 static void turn(Directions *d, double count) {
@@ -148,6 +149,6 @@ double directions_typical_scale(const Directions *d) {
 
 int64_t directions_default_sweeps(size_t dim) {
     if (dim <= DIRECTIONS_MAX_TURNED)
-        return 800 + 40 * (int64_t)dim;
+        return 800 + 100 * (int64_t)MIN(dim, 64);
     return MAX(100, 200000 / (int64_t)dim);
 }
