@@ -29,7 +29,7 @@ SUPPORT := $(call objects,$(call sources,tests/support))
 ASSETS := $(shell find schema engine server -type f ! -name '*.[ch]' 2>/dev/null)
 
 # V=1 shows whole commands.
-say = $(if $(V),,@echo '  $(1) $(patsubst $(BUILD)/%,%,$@)';)
+say = $(if $(V),,@echo '  $(1) $(or $(2),$(patsubst $(BUILD)/%,%,$@))';)
 INSTALL_PACKAGES := docker/install-packages
 MAKEFLAGS += --no-print-directory
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))

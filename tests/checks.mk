@@ -96,7 +96,7 @@ tidy: $(TIDIED)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D) && $(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	$(call say,tidy) clang-tidy --quiet $< -- $(LANGUAGE) -DSIMD_VARIANT=baseline > $@ 2>&1 \
+	$(call say,tidy,$<) clang-tidy --quiet $< -- $(LANGUAGE) -DSIMD_VARIANT=baseline > $@ 2>&1 \
 	    || { cat $@; exit 1; }
 
 format: $(FETCHED_RUFF)

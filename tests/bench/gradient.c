@@ -46,21 +46,22 @@ static void evaluate(Target *target, const double *x, double *gradient) {
 }
 
 static void time_gradients(Target *target, const double *points, size_t n_values) {
-    double *gradient = calloc(target->dim, sizeof *gradient);
-    if (!gradient || n_values == 0 || n_values % target->dim != 0)
-        errx(1, "the points do not have %zu values each", target->dim);
+    size_t dim = target->dim;
+    double *gradient = calloc(dim, sizeof *gradient);
+    if (!gradient || dim == 0 || n_values == 0 || n_values % dim != 0)
+        errx(1, "the points do not have %zu values each", dim);
     evaluate(target, points, gradient);
-    for (size_t i = 0; i < target->dim; i++)
+    for (size_t i = 0; i < dim; i++)
         printf("%.17g ", gradient[i]);
     putchar('\n');
 
-    size_t n_points = n_values / target->dim;
+    size_t n_points = n_values / dim;
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         size_t rounds = strtoul(line, NULL, 10);
         double start = cpu_seconds();
         for (size_t round = 0; round < rounds; round++)
             for (size_t p = 0; p < n_points; p++)
-                evaluate(target, points + p * target->dim, gradient);
+                evaluate(target, points + p * dim, gradient);
         printf("%g\n", (cpu_seconds() - start) / (double)(rounds * n_points));
     }
     free(gradient);
