@@ -5,7 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#define MIN_WINDOW 25
+/* Sweeps to an independent draw, once the directions are good. */
+#define SWEEPS_PER_DRAW 4
 
 void directions_init(Directions *d, size_t dim, bool may_turn, Arena *arena) {
     *d = (Directions){.dim = dim, .log_scale = ARENA_NEW(arena, double, dim)};
@@ -67,8 +68,8 @@ static void accumulate(Directions *d, const double *distances, double count) {
 }
 
 /* The share of the correlations' squares that is noise (Schaefer and Strimmer 2005), with
- * Bartlett's variance for a pair of autoregressive series. It is squared, since shrinking strong
- * correlations by the full share slows the discovery of long ridges. */
+ * Bartlett's variance for a pair of autoregressive series. It is capped and squared, since a slow
+ * drift shows a long ridge, and shrinking it away would hide the ridge. */
 static double noise_share(const Directions *d, double count) {
     size_t dim = d->dim;
     double noise = 0, total = 0;
@@ -80,7 +81,8 @@ static double noise_share(const Directions *d, double count) {
             double c = d->comoment[j * dim + i], r2 = c / squares_i * (c / squares_j);
             double memory = fmax(0, 1 - d->jumps[i] / (2 * squares_i)) *
                             fmax(0, 1 - d->jumps[j] / (2 * squares_j));
-            noise += (1 - r2) * (1 - r2) * (1 + memory) / (1 - memory) / count;
+            noise +=
+                (1 - r2) * (1 - r2) * fmin((1 + memory) / (1 - memory), SWEEPS_PER_DRAW) / count;
             total += r2;
         }
     }
@@ -105,13 +107,18 @@ static void turn(Directions *d, double count) {
     memset(d->log_scale, 0, dim * sizeof *d->log_scale);
 }
 
-/* Windows grow by a third, and end where the last fifth of the sweeps begins. */
+/* A window with fewer draws than dimensions would flatten the directions that it missed. */
+static int64_t min_window(const Directions *d) {
+    return 25 + (d->factor ? (SWEEPS_PER_DRAW + 1) * (int64_t)d->dim : 0);
+}
+
+/* Windows grow by a sixth, and end where the last fifth of the sweeps begins. */
 static int64_t last_turn(int64_t planned) {
     return planned - planned / 5;
 }
 
 static int64_t window_end(const Directions *d, int64_t planned) {
-    int64_t length = MAX(MIN_WINDOW, d->window_start / 3), end = d->window_start + length;
+    int64_t length = MAX(min_window(d), d->window_start / 6), end = d->window_start + length;
     return end + length > last_turn(planned) ? last_turn(planned) : end;
 }
 
@@ -130,7 +137,7 @@ bool directions_observe(Directions *d, const double *distances, int64_t planned)
         return false;
     d->window_start = d->sweeps;
     if (d->factor) {
-        if (count >= MIN_WINDOW)
+        if (count >= min_window(d))
             turn(d, (double)count);
         memset(d->comoment, 0, d->dim * d->dim * sizeof(double));
         memset(d->position, 0, d->dim * sizeof(double));
