@@ -11,8 +11,8 @@ parameters {
 model {
   vector[K] log_share = log(share);
   share ~ dirichlet(rep_vector(10, K));
-  location ~ normal(linspaced_vector(K, -2, 2), 0.7);
-  spread ~ lognormal(-0.8, 0.3);
+  location ~ normal(linspaced_vector(K, -2, 2), 0.25);
+  spread ~ lognormal(-0.8, 0.15);
   for (n in 1:N) {
     vector[K] terms = log_share;
     for (k in 1:K)
