@@ -1,5 +1,5 @@
 # Tests, lint, sanitizers, fuzzing and benchmarks. The Makefile includes this.
-.PHONY: test run-tests soak sbc sanitize fuzz run-fuzzers bench lint tidy format
+.PHONY: test run-tests soak sbc sanitize fuzz run-fuzzers bench lint format
 
 LIBRARIES := $(BUILD)/libserver.a $(BUILD)/libengine.a
 
@@ -82,15 +82,28 @@ TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,engine server tests))
 RUFF ?= $(or $(shell command -v ruff),$(BUILD)/ruff/bin/ruff)
 FETCHED_RUFF = $(filter $(BUILD)/%,$(RUFF))
 
-lint: $(FETCHED_RUFF)
+LINTERS := lint-format lint-includes lint-ruff lint-mypy lint-shell tidy
+.PHONY: $(LINTERS)
+
+lint:
 	@$(INSTALL_PACKAGES) build test lint
-	@clang-format --dry-run --Werror $(FORMATTED)
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync $(LINTERS) WERROR=
+
+lint-format:
+	$(call say,check,the format) clang-format --dry-run --Werror $(FORMATTED)
+
+lint-includes:
 	$(PYTHON) tests/check_includes.py
+
+lint-ruff: $(FETCHED_RUFF)
 	$(RUFF) format --check --quiet tests
 	$(RUFF) check --quiet tests
+
+lint-mypy:
 	$(PYTHON) -m mypy tests
+
+lint-shell:
 	shellcheck $(SCRIPTS)
-	@$(MAKE) $(PARALLEL) --keep-going --output-sync tidy WERROR=
 
 tidy: $(TIDIED)
 
