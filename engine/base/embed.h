@@ -6,7 +6,7 @@
 #define EMBED_FILES(symbol, files)                                                                \
     __asm__(".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n" files \
             ".byte 0\n.popsection");                                                              \
-    extern const char symbol[]
+    extern const char(symbol)[]
 
 /* Defines `symbol` as the NUL-terminated text of a file, by its path from the project's root. */
 #define EMBED(symbol, path) EMBED_FILES(symbol, EMBED_FILE(path))

@@ -233,7 +233,7 @@ static void sorting_copes_with_any_spread(void **state) {
     Rng rng = rng_stream(1, 0);
     for (size_t k = 0; k < 5 * COUNT_OF(sizes); k++) {
         size_t n = sizes[k / 5];
-        double *x = malloc(2 * n * sizeof *x), low = INFINITY, high = -INFINITY;
+        double *x = calloc(2 * n, sizeof *x), low = INFINITY, high = -INFINITY;
         uint64_t *items = malloc(2 * n * sizeof *items);
         for (size_t i = 0; i < n; i++) {
             x[i] = awkward_value(&rng, (int)(k % 5));
