@@ -18,16 +18,20 @@ typedef enum {
     DOMAIN_NONNEGATIVE_FINITE,
     DOMAIN_UNIT,      /* [0, 1] */
     DOMAIN_OPEN_UNIT, /* (0, 1) */
-    DOMAIN_BELOW_INFINITY,
+    DOMAIN_COUNTING,  /* 1 or more */
+    DOMAIN_ANGLE,     /* [-pi, pi] */
 } Domain;
 
 void check_real(Graph *, const char *name, Real x, Domain);
-/* Every cell of a scalar or container. */
+/* One cell, or every cell, of a scalar or container. */
+void check_cell(Graph *, Arena *, const char *name, const Value *, int cell, Domain);
 void check_cells(Graph *, Arena *, const char *name, const Value *, Domain);
 /* low <= x <= high, for one Real or for every cell. */
 void check_real_between(Graph *, const char *name, Real x, double low, double high);
 void check_cells_between(Graph *, Arena *, const char *name, const Value *, double low,
                          double high);
+/* Demands a < b, or a <= b, and answers as graph_require_range does. */
+bool require_order(Graph *, Real a, Real b, bool strict);
 /* x < bound, and x <= bound. */
 void check_less(Graph *, const char *name, Real x, const char *bound_name, Real bound);
 void check_at_most(Graph *, const char *name, Real x, const char *bound_name, Real bound);
