@@ -52,11 +52,11 @@ typedef struct {
     const double *parameters; /* the upper, then the lower */
     double z;
     double terms; /* how many to add; INFINITY to go on until it converges */
-} Series;
+} SeriesSum;
 
 /* Returns the sum divided by e^(*log_scale); so are the partials, by the parameters and then z.
  * NaN if it needs too many terms, or if they cancel and leave fewer than eight digits. */
-double hypergeometric_series(const Series *, double *log_scale, double *partials);
+double hypergeometric_series(const SeriesSum *, double *log_scale, double *partials);
 
 /* log (I_v(x) e^-x) for v > -1 and x >= 0. */
 double log_bessel_i_scaled(double v, double x, double *partials);

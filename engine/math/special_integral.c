@@ -5,6 +5,7 @@
 #include "base/macros.h"
 
 #include <math.h>
+#include <stddef.h>
 
 /* The integrand at distance t from the start, over its value there; also something to average. */
 typedef double Integrand(const double *settings, double t, double *observed);

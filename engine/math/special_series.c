@@ -20,7 +20,7 @@ static void scale_term(Term *term, int n_partials, long double factor) {
 }
 
 /* From term k to term k + 1. A factor of 0 ends the series but not its derivative. */
-static void advance_term(const Series *s, double k, Term *term, int n_partials) {
+static void advance_term(const SeriesSum *s, double k, Term *term, int n_partials) {
     int count = s->n_upper + s->n_lower;
     for (int i = 0; i <= count; i++) {
         long double before = term->value;
@@ -40,7 +40,7 @@ static void advance_term(const Series *s, double k, Term *term, int n_partials) 
 }
 
 /* Terms may shrink and then grow again while a parameter plus k is still negative. */
-static double last_turn(const Series *s) {
+static double last_turn(const SeriesSum *s) {
     double turn = 0;
     for (int i = s->n_upper; i < s->n_upper + s->n_lower; i++)
         turn = fmax(turn, -s->parameters[i]);
@@ -48,7 +48,7 @@ static double last_turn(const Series *s) {
 }
 
 /* After how many terms a whole upper parameter of at most 0 makes the series a polynomial. */
-static double polynomial_length(const Series *s) {
+static double polynomial_length(const SeriesSum *s) {
     double length = INFINITY;
     for (int i = 0; i < s->n_upper; i++)
         if (s->parameters[i] <= 0 && s->parameters[i] == floor(s->parameters[i]))
@@ -56,7 +56,7 @@ static double polynomial_length(const Series *s) {
     return length;
 }
 
-double hypergeometric_series(const Series *s, double *log_scale, double *partials) {
+double hypergeometric_series(const SeriesSum *s, double *log_scale, double *partials) {
     int count = s->n_upper + s->n_lower, n_partials = partials ? count + 1 : 0;
     bool endless = s->terms == INFINITY;
     *log_scale = 0;
@@ -98,7 +98,7 @@ double hypergeometric_series(const Series *s, double *log_scale, double *partial
 /* Hankel's expansion: I_v(x) e^-x sqrt(2 pi x) ~ 2F0(1/2 + v, 1/2 - v; ; 1 / 2x). */
 static double log_bessel_i_far(double v, double x, double *partials) {
     double by[3] = {0}, scale;
-    Series series = {2, 0, (double[]){0.5 + v, nextafter(0.5 - v, INFINITY)}, 0.5 / x, 20};
+    SeriesSum series = {2, 0, (double[]){0.5 + v, nextafter(0.5 - v, INFINITY)}, 0.5 / x, 20};
     double sum = hypergeometric_series(&series, &scale, partials ? by : NULL);
     if (partials) {
         partials[0] = (by[0] - by[1]) / sum;
@@ -114,7 +114,7 @@ double log_bessel_i_scaled(double v, double x, double *partials) {
     if (x > 30 && x > v * v)
         return log_bessel_i_far(v, x, partials);
     double by[2] = {0}, scale;
-    Series series = {0, 1, (double[]){v + 1}, 0.25 * x * x, INFINITY};
+    SeriesSum series = {0, 1, (double[]){v + 1}, 0.25 * x * x, INFINITY};
     double sum = hypergeometric_series(&series, &scale, partials ? by : NULL);
     if (partials) {
         partials[0] = log(0.5 * x) - digamma(v + 1) + by[0] / sum;

@@ -123,7 +123,7 @@ typedef struct {
 static double sum_series(const SeriesSettings *s, const double *in, double *log_scale,
                          double *partials) {
     int count = s->n_upper + s->n_lower;
-    Series series = {s->n_upper, s->n_lower, in, in[count], in[count + 1]};
+    SeriesSum series = {s->n_upper, s->n_lower, in, in[count], in[count + 1]};
     return hypergeometric_series(&series, log_scale, partials);
 }
 

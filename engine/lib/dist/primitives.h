@@ -37,7 +37,7 @@ Real real_log_inc_beta(Graph *, Real a, Real b, Real logit, bool upper);
 Real real_log_multigamma(Graph *, int dimension, Real x);
 
 /* A hypergeometric series, or its log. `in` holds the upper parameters, the lower ones, z, and the
- * number of terms (see Series). */
+ * number of terms (see SeriesSum). */
 Real real_series(Graph *, int n_upper, int n_lower, const Real *in, bool log);
 
 /* The log of a power, from the log of its base: 0 for the constant exponent 0, even at base 0. */
