@@ -14,7 +14,7 @@ static void follow_commit(Runner *runner, Job *job, const Commit *commit, bool h
     if (commit->outcome == LEASE_COMPLETE)
         writer_add_pending(runner, -1);
     if (!had_ended && job_has_ended(commit->state)) {
-        writer_note_end(runner, job->claim.id, commit->state);
+        writer_note_end(runner, job->claim.id, commit->state, commit->error);
         runner_requeue(runner, job->cancellations);
         job->cancellations = NULL;
     }

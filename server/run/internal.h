@@ -67,8 +67,8 @@ bool runner_is_shutting_down(Error *);
 /* writer.c */
 void *writer_main(void *context);
 void writer_note_write(Runner *);
-/* Counts a job that has ended, and wakes those who wait for it. */
-void writer_note_end(Runner *, const char *id, JobState);
+/* Counts a job that has ended, and wakes those who wait for it. The cause may be NULL. */
+void writer_note_end(Runner *, const char *id, JobState, const Error *cause);
 void writer_add_pending(Runner *, int change);
 
 /* admission.c */

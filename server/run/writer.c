@@ -18,10 +18,11 @@ void writer_note_write(Runner *runner) {
     runner->counters.commits++;
 }
 
-void writer_note_end(Runner *runner, const char *id, JobState state) {
+void writer_note_end(Runner *runner, const char *id, JobState state, const Error *cause) {
     runner->counters.ended[state]++;
     watches_note_end(runner->watches, id);
-    log_info("job %s %s", id, job_state_name(state));
+    log_info("job %s %s%s%s", id, job_state_name(state), cause ? ": " : "",
+             cause ? cause->message : "");
 }
 
 void writer_add_pending(Runner *runner, int change) {
@@ -100,7 +101,7 @@ static bool apply_cancel(Runner *runner, const char *id, Error *error) {
         return false;
     writer_add_pending(runner, -change.completed);
     if (change.changed)
-        writer_note_end(runner, id, JOB_CANCELLED);
+        writer_note_end(runner, id, JOB_CANCELLED, NULL);
     return true;
 }
 
