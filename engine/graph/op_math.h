@@ -40,10 +40,10 @@ static inline __attribute__((always_inline)) OpResult op_apply(Op op, Lanes x, L
     case OP_SCALED_SQUARE:
         t = x * y;
         return (OpResult){t * x, {t + t, x * x}};
-    case OP_SQRT:
+    case OP_SQRT: /* at x = 0, here and for a power, the partials are taken as 0, as in Stan */
         r = lanes_sqrt(x);
-        return (OpResult){r, {wanted ? 0.5 / r : zero}};
-    case OP_POW: /* at x = 0 both partials are taken as 0, as in Stan */
+        return (OpResult){r, {wanted ? CHOOSE(x == 0.0, 0.0, 0.5 / r) : zero}};
+    case OP_POW:
         r = lanes_pow(x, y);
         return (OpResult){r,
                           {wanted & 1 ? CHOOSE(x == 0.0, 0.0, r * y / x) : zero,

@@ -46,9 +46,8 @@ static Real square(Graph *g, Real x) {
     double factor;
     x = real_factor(g, x, &factor);
     Real result;
-    if (is_op(g, x, OP_SQRT)) {
+    if (is_op(g, x, OP_SQRT) && graph_require_range(g, operand(g, x, 0), 0, INFINITY)) {
         result = operand(g, x, 0);
-        graph_require_range(g, result, 0, INFINITY);
     } else if (is_op(g, x, OP_DIV) && is_op(g, operand(g, x, 0), OP_LINEAR)) {
         Real precision = real_unary(g, OP_INV, real_unary(g, OP_SQUARE, operand(g, x, 1)));
         result = real_binary(g, OP_SCALED_SQUARE, operand(g, x, 0), precision);

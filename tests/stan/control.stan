@@ -1,0 +1,157 @@
+// case: NaN in a branch not taken
+parameters { real x; }
+model { target += x > 0 ? sqrt(x) : 2 * x; }
+// at 4: lp 2
+// at -4: lp -8
+
+// case: a check in a branch not taken
+parameters { real x; }
+model {
+  if (x > 0) target += exponential_lpdf(1 | x);
+  else if (x > -5) target += x;
+  else reject("too low: ", x);
+}
+// at 1: lp -1
+// at -2: lp -2
+// at -6: rejects too low: -6
+
+// case: && and || skip their right side
+functions { int positive(real x) { if (x <= 0) fatal_error("asked about ", x); return 1; } }
+parameters { real x; }
+model {
+  target += x * (x > 0 && positive(x));
+  target += 10 * (x <= 0 || positive(x));
+  if (x < -5) target += positive(x);
+}
+// at 2: lp 12
+// at -2: lp 10
+// at -6: fails asked about -6
+
+// case: early returns
+functions {
+  vector clip(real x) {
+    if (x < -1) return [-1, 0]';
+    for (edge in {1, 2}) if (x < edge) return [x, edge]';
+    return [2, 3]';
+  }
+}
+parameters { real x; }
+model { target += clip(x)[1] + 10 * clip(x)[2]; }
+// at -3: lp -1
+// at 0.5: lp 10.5
+// at 1.5: lp 21.5
+// at 7: lp 32
+
+// case: break and continue
+parameters { real x; }
+model {
+  for (i in 1:5) {
+    if (i == 2 || x == i) continue;
+    for (j in 1:3) { if (j > x) break; target += 100; }
+    if (i > x) break;
+    target += i * x;
+  }
+}
+// at 0.5: lp 0
+// at 1.5: lp 201.5
+// at 3.5: lp 914
+// at 9: lp 1317
+
+// case: a loop whose length depends on a parameter, with a counter
+parameters { real x; }
+model {
+  real total = 0;
+  int k = 0;
+  while (k < x) { k += 1; total += k * x; }
+  target += total + k;
+}
+// at 2.5: lp 18
+// at 99.5: lp 502575
+// at -1: lp 0
+// at 20.5: lp 4756.5
+// at 8.5: lp 391.5
+
+// case: a loop too long to unroll at some points
+parameters { real x; }
+model {
+  int k = 0;
+  while (k < (x > 0 ? 20000 : 3)) { k += 1; target += x; }
+}
+// at 2: lp 40000
+// at -2: lp -6
+
+// case: Newton's iteration, left by return
+functions {
+  real root(real a) {
+    real r = a;
+    while (1) {
+      real next = (r + a / r) / 2;
+      if (abs(next - r) < 1e-14 * r) return next;
+      r = next;
+    }
+    return r;
+  }
+}
+parameters { real x; }
+model { target += root(x); }
+// at 9: lp 3
+// at 1e12: lp 1e6
+
+// case: a search of a table stops before its end
+transformed data { array[3] real edges = {1, 2, 3}; }
+parameters { real x; }
+model {
+  int i = 1;
+  while (edges[i] < x) i += 1;
+  target += edges[i] * x;
+}
+// at 0.5: lp 0.5
+// at 2.5: lp 7.5
+// at 4: fails index 4 is out of range for edges
+
+// case: recursion on data
+functions {
+  real power(real x, int n) { return n == 0 ? 1 : x * power(x, n - 1); }
+}
+parameters { real x; }
+model { if (x > 0) target += power(x, 5); }
+// at 2: lp 32
+// at -2: lp 0
+
+// case: recursion on a parameter
+// interpreted
+functions { real halve(real x) { return x < 1 ? x : 1 + halve(x / 2); } }
+parameters { real x; }
+model { target += halve(x); }
+// at 5: lp 3.625
+
+// case: endless recursion
+functions { int deeper(int n) { return deeper(n + 1); } }
+transformed data { int n = deeper(1); }
+// refused: calls of deeper nest more deeply than allowed
+
+// case: a size that depends on a parameter
+// interpreted
+parameters { real x; }
+model { target += sum(rep_vector(x, 1 + (x > 0))); }
+// at -3: lp -3
+// at 3: lp 6
+
+// case: foreach walks a matrix by columns
+generated quantities {
+  real digits = 0;
+  for (x in [[1, 2], [3, 4]]) digits = 10 * digits + x;
+}
+// at : row 1324
+
+// case: rejection sampling in generated quantities
+// interpreted
+generated quantities {
+  int inside;
+  {
+    real y = normal_rng(0, 1);
+    while (y < 2) y = normal_rng(0, 1);
+    inside = y >= 2;
+  }
+}
+// at : row 1

@@ -1,0 +1,98 @@
+// case: matrices and arrays come out first index fastest
+parameters { matrix[2, 2] m; array[2] vector[2] a; }
+// at 1 2 3 4 5 6 7 8: row 1 2 3 4 5 7 6 8
+
+// case: rows, columns and blocks of a matrix
+transformed data { matrix[2, 3] m = [[1, 2, 3], [4, 5, 6]]; }
+generated quantities {
+  row_vector[3] r = m[2];
+  vector[2] c = m[:, 3];
+  matrix[2, 2] b = m[{2, 1}, 2:];
+  real twice = m[1][2:3][2];
+}
+// at : row 4 5 6  3 6  5 2 6 3  3
+
+// case: an array of matrices, sliced across the array
+transformed data { array[2] matrix[2, 2] a = {[[1, 2], [3, 4]], [[5, 6], [7, 8]]}; }
+generated quantities {
+  array[2] real corner = a[:, 1, 2];
+  array[2] row_vector[2] bottom = a[:, 2];
+  array[1] vector[2] left = a[2:2, :, 1];
+}
+// at : row 2 6  3 7 4 8  5 7
+
+// case: an empty range is not checked against the size
+transformed data { vector[2] v = [1, 2]'; array[0] int none; }
+generated quantities { int a = rows(v[3:2]); int b = rows(v[none]); real c = sum(v[:0]); }
+// at : row 0 0 0
+
+// case: the right side is read before the left is written
+parameters { vector[4] x; }
+transformed parameters {
+  vector[4] shifted = x;
+  vector[4] reversed = x;
+  shifted[2:4] = shifted[1:3];
+  reversed[{4, 3, 2, 1}] = reversed;
+}
+// at 1 2 3 4: row 1 2 3 4  1 1 2 3  4 3 2 1
+
+// case: an array's element is copied, not shared
+generated quantities {
+  array[2] vector[2] a = {[1, 2]', [3, 4]'};
+  a[1] = a[2];
+  a[2, 1] = 9;
+  a[1][2:2][1] += 0.5;
+}
+// at : row 3 9 4.5 4
+
+// case: compound assignment to parts
+generated quantities {
+  matrix[2, 2] m = [[1, 2], [3, 4]];
+  m[1] += [10, 20];
+  m[:, 2] *= 2;
+  m .*= m;
+}
+// at : row 121 9 1936 64
+
+// case: an index out of range names the variable
+transformed data { array[2, 3] real table; real x = table[1, 4]; }
+// refused: index 4 in position 2 is out of range for table, whose size there is 3
+
+// case: sizes must match
+transformed data { vector[2] v = [1, 2, 3]'; }
+// refused: cannot assign a value of size [3] to v, where the size is [2]
+
+// case: ragged literals
+transformed data { array[2, 2] int a = {{1, 2}, {3}}; }
+// refused: element 2 has [1]
+
+// case: negative sizes
+transformed data { int n = -1; vector[n] v; }
+// refused: v: a size must not be negative
+
+// case: an index that depends on a parameter
+parameters { real x; }
+model {
+  vector[2] scale = [2, 3]';
+  target += scale[1 + (x > 0) + (x > 5)] * x;
+}
+// at -1: lp -2
+// at 1: lp 3
+// at 6: fails index 3 is out of range for scale
+
+// case: writing at an index that depends on a parameter
+// interpreted
+parameters { real x; }
+model {
+  vector[2] v = [1, 1]';
+  v[1 + (x > 0)] = x;
+  target += v[1] + 10 * v[2];
+}
+// at -2: lp 8
+// at 2: lp 21
+
+// case: a drawn index
+generated quantities {
+  real picked = [10, 20, 30][categorical_rng([0, 1, 0]')];
+}
+// at : row 20
