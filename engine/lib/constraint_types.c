@@ -116,19 +116,30 @@ static void zero_sum_vector_remove(Graph *g, Arena *arena, Matrix x, Real *y) {
     helmert_transposed(g, x.rows, 1, x.cells, y);
 }
 
+/* A matrix is H Y H', with its first row and its first column then moved to the end. */
+static Real *rotated_cell(Matrix m, int i, int j) {
+    return &AT(m, (i + 1) % m.rows, (j + 1) % m.cols);
+}
+
 static Real zero_sum_matrix_apply(Graph *g, Arena *arena, const Real *y, Matrix x) {
-    Matrix half = matrix_new(g, arena, x.rows, x.cols);
+    Matrix half = matrix_new(g, arena, x.rows, x.cols), full = matrix_copy(g, arena, half);
     for (int j = 0; j < x.cols - 1; j++)
         helmert(g, x.rows, 1, y + (size_t)j * (x.rows - 1), &AT(half, 0, j));
     for (int i = 0; i < x.rows; i++)
-        helmert(g, x.cols, x.rows, &AT(half, i, 0), &AT(x, i, 0));
+        helmert(g, x.cols, x.rows, &AT(half, i, 0), &AT(full, i, 0));
+    for (int j = 0; j < x.cols; j++)
+        for (int i = 0; i < x.rows; i++)
+            AT(x, i, j) = *rotated_cell(full, i, j);
     return real_constant(0);
 }
 
 static void zero_sum_matrix_remove(Graph *g, Arena *arena, Matrix x, Real *y) {
-    Matrix half = matrix_new(g, arena, x.rows, x.cols);
+    Matrix half = matrix_new(g, arena, x.rows, x.cols), full = matrix_copy(g, arena, half);
+    for (int j = 0; j < x.cols; j++)
+        for (int i = 0; i < x.rows; i++)
+            *rotated_cell(full, i, j) = AT(x, i, j);
     for (int i = 0; i < x.rows; i++)
-        helmert_transposed(g, x.cols, x.rows, &AT(x, i, 0), &AT(half, i, 0));
+        helmert_transposed(g, x.cols, x.rows, &AT(full, i, 0), &AT(half, i, 0));
     for (int j = 0; j < x.cols - 1; j++)
         helmert_transposed(g, x.rows, 1, &AT(half, 0, j), y + (size_t)j * (x.rows - 1));
 }

@@ -101,7 +101,7 @@ static Value add_diag(const Call *call) {
     bool scalar = type_is_scalar(d->type);
     int n = MIN(m.rows, m.cols);
     if (!scalar)
-        check_same_size(g, "the diagonal", n, "the vector", d->size);
+        check_same_size(g, "the size of the diagonal", n, "the size of the vector", d->size);
     for (int i = 0; i < n; i++)
         AT(m, i, i) = ADD(AT(m, i, i), d->cells[scalar ? 0 : i]);
     return return_matrix(call, m);

@@ -68,7 +68,8 @@ static Kernel kernel_of(const Call *call, const Value *settings) {
     if (type_is_scalar(scales->type)) {
         k.rate = INV(scales->cells[0]);
     } else if (call->args[0].dims[0]) {
-        check_same_size(g, "a point", width, "the length scales", scales->size);
+        check_same_size(g, "the size of a point", width, "the size of the length scales",
+                        scales->size);
         k.square_rates = ARENA_NEW(call->arena, Real, width);
         for (int d = 0; d < width; d++)
             k.square_rates[d] = INV(SQUARE(scales->cells[d]));
@@ -87,7 +88,8 @@ static Value gp_cov(const Call *call) {
     Kernel k = kernel_of(call, y + 1);
     Matrix m = matrix_new(g, call->arena, x->dims[0], y->dims[0]);
     if (matrix_size(m))
-        check_same_size(g, "a point of x1", k.width, "a point of x2", point_width(y));
+        check_same_size(g, "the size of a point of x1", k.width, "the size of a point of x2",
+                        point_width(y));
     check_cells(g, call->arena, cross ? "x1" : "x", x, DOMAIN_NOT_NAN);
     check_cells(g, call->arena, "x2", y, DOMAIN_NOT_NAN);
     for (size_t j = 0; j < (size_t)m.cols; j++) {

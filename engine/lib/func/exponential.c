@@ -92,7 +92,7 @@ static Value matrix_exp(const Call *call) {
     if (call->n_args == 1)
         return return_matrix(call, a);
     Matrix b = call_matrix(call, call->n_args - 1);
-    check_same_size(g, "A", a.rows, "the columns of B", b.rows);
+    check_same_size(g, "the size of A", a.rows, "the number of rows in B", b.rows);
     return return_matrix(call, matrix_multiply(g, call->arena, a, b));
 }
 

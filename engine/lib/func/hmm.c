@@ -134,8 +134,10 @@ static void check_chain(const Call *call) {
     Graph *g = call->g;
     Matrix log_omega = call_matrix(call, 0), gamma = call_matrix(call, 1);
     check_square(g, "Gamma", &call->args[1]);
-    check_same_size(g, "a column of log_omega", log_omega.rows, "a column of Gamma", gamma.rows);
-    check_same_size(g, "a column of log_omega", log_omega.rows, "rho", call->args[2].size);
+    check_same_size(g, "the number of rows in log_omega", log_omega.rows, "the size of Gamma",
+                    gamma.rows);
+    check_same_size(g, "the number of rows in log_omega", log_omega.rows, "the size of rho",
+                    call->args[2].size);
     check_simplex(g, call->arena, "rho", &call->args[2]);
     Value by_rows = {{BASE_ROW_VECTOR, 1},
                      call->args[1].size,

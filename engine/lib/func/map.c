@@ -19,8 +19,10 @@ static Value map_rect(const Call *call) {
     Graph *g = call->g;
     const Value *given = call->args;
     int n_jobs = given[1].dims[0];
-    check_same_size(g, "the job parameters", n_jobs, "the real data", given[2].dims[0]);
-    check_same_size(g, "the job parameters", n_jobs, "the integer data", given[3].dims[0]);
+    check_same_size(g, "the size of the job parameters", n_jobs, "the size of the real data",
+                    given[2].dims[0]);
+    check_same_size(g, "the size of the job parameters", n_jobs, "the size of the integer data",
+                    given[3].dims[0]);
     Value *parts = ARENA_NEW(call->arena, Value, n_jobs);
     size_t total = 0;
     for (int job = 0; job < n_jobs; job++) {

@@ -22,7 +22,8 @@ Value product_of_containers(const Call *call) {
 
 static Value dot_product(const Call *call) {
     const Value *a = &call->args[0], *b = &call->args[1];
-    check_same_size(call->g, "the first argument", a->size, "the second", b->size);
+    check_same_size(call->g, "the size of the first argument", a->size, "that of the second",
+                    b->size);
     return return_real(call, real_dot(call->g, a->cells, 1, b->cells, 1, a->size));
 }
 
@@ -30,8 +31,10 @@ static Value dot_product(const Call *call) {
 static Value line_dot_products(const Call *call) {
     Graph *g = call->g;
     Matrix a = call_matrix(call, 0), b = call_matrix(call, call->n_args - 1);
-    check_same_size(g, "the first argument's columns", a.rows, "the second's", b.rows);
-    check_same_size(g, "the first argument's rows", a.cols, "the second's", b.cols);
+    check_same_size(g, "the number of rows in the first argument", a.rows, "that in the second",
+                    b.rows);
+    check_same_size(g, "the number of columns in the first argument", a.cols, "that in the second",
+                    b.cols);
     bool by_rows = call->result.base == BASE_VECTOR;
     Value result = result_new(call, by_rows ? &a.rows : &a.cols);
     size_t along = by_rows ? a.rows : 1, across = by_rows ? 1 : a.rows;
@@ -114,9 +117,9 @@ static Value trace(const Call *call) {
 static Value scale_lines(const Call *call, const Value *left, Matrix m, const Value *right) {
     Graph *g = call->g;
     if (left)
-        check_same_size(g, "the vector", left->size, "the matrix's columns", m.rows);
+        check_same_size(g, "the size of the vector", left->size, "the number of rows", m.rows);
     if (right)
-        check_same_size(g, "the vector", right->size, "the matrix's rows", m.cols);
+        check_same_size(g, "the size of the vector", right->size, "the number of columns", m.cols);
     Matrix result = matrix_new(g, call->arena, m.rows, m.cols);
     for (int j = 0; j < m.cols; j++) {
         for (int i = 0; i < m.rows; i++) {

@@ -90,7 +90,8 @@ static Value dot_self(const Call *call) {
 
 static Value squared_distance(const Call *call) {
     const Value *x = &call->args[0], *y = &call->args[1];
-    check_same_size(call->g, "the first vector", x->size, "the second", y->size);
+    check_same_size(call->g, "the size of the first vector", x->size, "that of the second",
+                    y->size);
     return return_squares(call, sum_of_gaps(call, OP_SQUARE, x, y->cells, 1));
 }
 
@@ -104,7 +105,8 @@ static Value log_mix(const Call *call) {
     Graph *g = call->g;
     const Value *theta = &call->args[0], *densities = &call->args[1];
     int rank = type_rank(densities->type), n = theta->size;
-    check_same_size(g, "theta", n, "the log densities", densities->dims[rank - 1]);
+    check_same_size(g, "the size of theta", n, "the size of the log densities",
+                    densities->dims[rank - 1]);
     check_cells(g, call->arena, "theta", theta, DOMAIN_UNIT);
     Real *terms = ARENA_NEW(call->arena, Real, n), total = REAL(0);
     for (int first = 0; first < densities->size; first += n) {

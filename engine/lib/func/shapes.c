@@ -131,7 +131,7 @@ static int joined_size(Graph *g, int a, int b) {
 
 static Value append_col(const Call *call) {
     Matrix a = call_matrix(call, 0), b = call_matrix(call, 1);
-    check_same_size(call->g, "the left side's columns", a.rows, "the right side's", b.rows);
+    check_same_size(call->g, "the number of rows on the left", a.rows, "that on the right", b.rows);
     Matrix m = matrix_new(call->g, call->arena, a.rows, joined_size(call->g, a.cols, b.cols));
     copy_cells(m.cells, a.cells, matrix_size(a));
     copy_cells(m.cells + matrix_size(a), b.cells, matrix_size(b));
@@ -140,7 +140,7 @@ static Value append_col(const Call *call) {
 
 static Value append_row(const Call *call) {
     Matrix a = call_matrix(call, 0), b = call_matrix(call, 1);
-    check_same_size(call->g, "the upper part's rows", a.cols, "the lower part's", b.cols);
+    check_same_size(call->g, "the number of columns above", a.cols, "that below", b.cols);
     Matrix m = matrix_new(call->g, call->arena, joined_size(call->g, a.rows, b.rows), a.cols);
     for (int j = 0; j < m.cols; j++) {
         copy_cells(&AT(m, 0, j), &AT(a, 0, j), a.rows);
@@ -154,8 +154,8 @@ static Value append_array(const Call *call) {
     if (a->dims[0] == 0 || b->dims[0] == 0)
         return a->dims[0] ? *a : *b;
     for (int d = 1; d < type_rank(a->type); d++)
-        check_same_size(call->g, "the first array's elements", a->dims[d], "the second's",
-                        b->dims[d]);
+        check_same_size(call->g, "the size of an element in the first array", a->dims[d],
+                        "that in the second", b->dims[d]);
     Value result = resized(call, a, joined_size(call->g, a->dims[0], b->dims[0]));
     copy_cells(result.cells, a->cells, a->size);
     copy_cells(result.cells + a->size, b->cells, b->size);

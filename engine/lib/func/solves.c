@@ -14,7 +14,7 @@ static Matrix solve(const Call *call, int index, bool transposed, Matrix b) {
     Graph *g = call->g;
     Arena *arena = call->arena;
     Matrix a = call_square(call, index);
-    check_same_size(g, "the divisor", a.rows, "the dividend", b.rows);
+    check_same_size(g, "the size of the divisor", a.rows, "the size of the dividend", b.rows);
     if (call_variant(call) == GENERAL)
         return matrix_solve(g, arena, transposed ? matrix_transpose(g, arena, a) : a, b);
     if (call_variant(call) == LOWER)

@@ -40,8 +40,8 @@ static Sparse sparse_of(const Call *call) {
                 ARENA_NEW(call->arena, int, v->size), ARENA_NEW(call->arena, int, u->size)};
     if (s.rows < 1 || s.cols < 1)
         graph_fail(g, "the sizes must be positive, but are %d and %d", s.rows, s.cols);
-    check_same_size(g, "w", w->size, "v", v->size);
-    check_same_size(g, "u, less its last element,", u->size - 1, "a column", s.rows);
+    check_same_size(g, "the size of w", w->size, "the size of v", v->size);
+    check_same_size(g, "the size of u less 1", u->size - 1, "the number of rows", s.rows);
     for (int i = 0; i < v->size; i++) {
         double column = graph_concrete(g, v->cells[i]);
         if (column < 1 || column > s.cols)
@@ -71,7 +71,7 @@ static Value to_dense(const Call *call) {
 static Value times_vector(const Call *call) {
     Sparse s = sparse_of(call);
     const Value *b = &call->args[5];
-    check_same_size(call->g, "a row", s.cols, "b", b->size);
+    check_same_size(call->g, "the number of columns", s.cols, "the size of b", b->size);
     Value result = result_new(call, &s.rows);
     Real *factors = ARENA_NEW(call->arena, Real, s.starts[s.rows]);
     for (int at = 0; at < s.starts[s.rows]; at++)

@@ -47,7 +47,8 @@ static Value constrain(const Call *call, const Constraint *c, int *dims, bool ja
         element[1] = call_int(call, call->n_args - 1);
     }
     Value x = result_new(call, dims);
-    check_same_size(g, "the unconstrained argument", y->size, "the free part of the result",
+    check_same_size(g, "the size of the unconstrained argument", y->size,
+                    "the number of free values in the result",
                     (int)constraint_free_size(g, c->kind, &x));
     Real log_jacobian = constraint_apply(g, call->arena, c, y->cells, &x);
     if (jacobian)
