@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     Ode *ode;
     size_t n, size;
-    double t, h, relative, absolute, newton_tolerance;
+    double t, h, newton_tolerance;
     double rate; /* the slowest contraction in this step */
     Part values, sensitivities;
     double *state, *slope, *scale, *point;          /* a state each */
@@ -196,11 +196,23 @@ static void predict(Radau *r, double stretch) {
     }
 }
 
+/* No tighter than rounding lets Newton reach. */
+static double relative_tolerance(const Ode *ode) {
+    return fmax(ode->relative, 50 * DBL_EPSILON);
+}
+
+/* How large the error estimate of a cell of this size may be. Relative to that size, the estimate
+ * goes as h^4 and the error as h^6, so the estimate may reach the tolerance to the power 2/3. */
+static double allowance(const Ode *ode, double size) {
+    double tolerance = ode->absolute + relative_tolerance(ode) * size;
+    return tolerance * fmax(1, 0.1 * cbrt(size / tolerance));
+}
+
 /* Tries a step. `error` is its error ratio, and is left alone unless Newton converges. */
 static Newton attempt(Radau *r, double *error) {
     r->rate = 0;
     for (size_t i = 0; i < r->size; i++)
-        r->scale[i] = 1 / (r->absolute + r->relative * fabs(r->state[i]));
+        r->scale[i] = 1 / allowance(r->ode, fabs(r->state[i]) + fabs(r->h * r->slope[i]));
     Newton outcome = converge(r, &r->values);
     if (outcome != CONVERGED)
         return outcome;
@@ -280,11 +292,7 @@ static OdeStatus solve(void *work, Ode *ode, double t, double *state, const doub
     r->state = state;
     r->values = (Part){0, 1, 1};
     r->sensitivities = (Part){ode->n, ode->width, 1};
-    /* The estimate goes as h^4 and the error as h^6, so the estimate may be that much larger. */
-    double relative = fmax(ode->relative, 10 * DBL_EPSILON), slack = fmax(0.1 / cbrt(relative), 1);
-    r->relative = slack * relative;
-    r->absolute = slack * ode->absolute;
-    r->newton_tolerance = fmax(10 * DBL_EPSILON / r->relative, fmin(0.03, 0.1 / slack));
+    r->newton_tolerance = fmin(0.03, cbrt(relative_tolerance(ode)));
     if (!ode_slope(ode, t, state, r->slope))
         return ODE_REJECTED;
     Control control = {.wanted = ode_first_step(ode, state, r->slope, times[0] - t),
