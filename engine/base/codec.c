@@ -117,7 +117,8 @@ void codec_text(Codec *codec, char *text, size_t capacity) {
     size_t length = codec->loading ? 0 : strnlen(text, capacity - 1);
     codec_size(codec, &length, capacity - 1);
     transfer(codec, text, length);
-    text[length] = '\0';
+    if (codec->loading)
+        text[length] = '\0';
 }
 
 void codec_expect(Codec *codec, uint64_t value) {

@@ -1,7 +1,6 @@
 /* Pieces that the stored records share. */
 #include "store/internal.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A kind is stored as its place here, so this list may only grow at its end. */
@@ -47,14 +46,10 @@ void *record_optional(Codec *codec, Arena *arena, const void *item, size_t item_
 }
 
 void record_string(Codec *codec, Arena *arena, const char **string) {
-    /* codec_text writes to its buffer even when it saves. */
-    char *copy = codec->loading ? NULL : strdup(*string);
-    size_t length = copy ? strlen(copy) : 0;
-    char *text = record_array(codec, arena, copy, &length, 1);
+    size_t length = codec->loading ? 0 : strlen(*string);
+    char *text = record_array(codec, arena, *string, &length, 1);
     if (text)
         codec_text(codec, text, length + 1);
-    codec->failed |= !text;
     if (codec->loading)
         *string = text;
-    free(copy);
 }
