@@ -94,7 +94,7 @@ typedef struct {
     Expr *density;       /* a call of the _lpdf or _lpmf */
     Expr *lower, *upper; /* scalars; each may be NULL */
     /* Called with a bound, then the distribution's arguments with containers replaced by one
-     * element (a user's function gets them whole). lccdf is set for a lower bound alone, lcdf
+     * element (whole, if the density is a user's). lccdf is set for a lower bound alone, lcdf
      * whenever there is an upper one. */
     Callee lcdf, lccdf;
     bool discrete;

@@ -199,14 +199,9 @@ static Callee resolve_cumulative(Checker *c, const Expr *density, const char *di
     request.position = bound->position;
     Operand *operands = c->operands.items;
     operands[0] = (Operand){bound->type, bound->is_data};
+    for (int i = 1; density->callee.builtin && i < request.n_operands; i++)
+        operands[i].type = (Type){.base = operands[i].type.base == BASE_INT ? BASE_INT : BASE_REAL};
     Choice choice = overloads_choose(c->front, overloads, &request);
-    if (choice.callee.builtin) {
-        for (int i = 1; i < request.n_operands; i++)
-            operands[i].type =
-                (Type){.base = operands[i].type.base == BASE_INT ? BASE_INT : BASE_REAL};
-        request.library_only = true;
-        choice = overloads_choose(c->front, overloads, &request);
-    }
     if (!choice.match.fits)
         overloads_refuse(c->front, overloads, &request);
     return choice.callee;
