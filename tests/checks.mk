@@ -1,5 +1,5 @@
 # Tests, lint, sanitizers, fuzzing and benchmarks. The Makefile includes this.
-.PHONY: test run-tests soak sbc sanitize fuzz run-fuzzers bench lint format
+.PHONY: test run-tests soak sbc sanitize fuzz run-fuzzers bench lint format reformat
 
 LIBRARIES := $(BUILD)/libserver.a $(BUILD)/libengine.a
 
@@ -79,8 +79,17 @@ bench:
 FORMATTED = $(shell find engine server tests -name '*.[ch]' -o -name '*.cpp')
 SCRIPTS := .ci/run docker/install-packages docs/examples/demo.sh tests/run
 TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,engine server tests))
-RUFF ?= $(or $(shell command -v ruff),$(BUILD)/ruff/bin/ruff)
-FETCHED_RUFF = $(filter $(BUILD)/%,$(RUFF))
+
+# Debian 12 has no ruff. Releases of clang-format disagree, so one is named, which Debian 13 lacks.
+# Either comes from conda-forge if it is not on the PATH.
+tool = $(or $(shell command -v $(1)),$(BUILD)/tools/$(1))
+RUFF := $(call tool,ruff)
+CLANG_FORMAT := $(call tool,clang-format-14)
+
+$(BUILD)/tools/%:
+	@command -v micromamba > /dev/null || { echo 'Install $*, or micromamba to fetch it.'; exit 1; }
+	micromamba create --quiet --yes --prefix $(abspath $@).env --channel conda-forge $*
+	@ln -sf $*.env/bin/$* $@
 
 LINTERS := lint-format lint-includes lint-ruff lint-mypy lint-shell tidy
 .PHONY: $(LINTERS)
@@ -89,13 +98,13 @@ lint:
 	@$(INSTALL_PACKAGES) build test lint
 	@$(MAKE) $(PARALLEL) --keep-going --output-sync $(LINTERS) WERROR=
 
-lint-format:
-	$(call say,check,the format) clang-format --dry-run --Werror $(FORMATTED)
+lint-format: $(CLANG_FORMAT)
+	$(call say,check,the format) $(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
 
 lint-includes:
 	$(PYTHON) tests/check_includes.py
 
-lint-ruff: $(FETCHED_RUFF)
+lint-ruff: $(RUFF)
 	$(RUFF) format --check --quiet tests
 	$(RUFF) check --quiet tests
 
@@ -112,14 +121,12 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy
 	$(call say,tidy,$<) clang-tidy --quiet $< -- $(LANGUAGE) -DSIMD_VARIANT=baseline > $@ 2>&1 \
 	    || { cat $@; exit 1; }
 
-format: $(FETCHED_RUFF)
+format:
 	@$(INSTALL_PACKAGES) lint
-	@clang-format -i $(FORMATTED)
-	$(RUFF) format --quiet tests
+	@$(MAKE) reformat
 
-# Debian 12 has no package of ruff.
-$(BUILD)/ruff/bin/ruff:
-	@command -v micromamba > /dev/null || { echo 'Install ruff, or micromamba to fetch it.'; exit 1; }
-	micromamba create --quiet --yes --prefix $(abspath $(BUILD))/ruff --channel conda-forge ruff
+reformat: $(CLANG_FORMAT) $(RUFF)
+	@$(CLANG_FORMAT) -i $(FORMATTED)
+	@$(RUFF) format --quiet tests
 
 -include $(wildcard $(TIDIED:.ok=.d))
