@@ -20,6 +20,10 @@ Real real_sum(Graph *, const Real *x, size_t count);
 Real real_dot(Graph *, const Real *a, size_t a_stride, const Real *b, size_t b_stride,
               size_t count);
 
+/* The same value, but as one node if it is a form of several terms: for a value that many sums
+ * are about to share. */
+Real real_settle(Graph *, Real);
+
 Real real_unary(Graph *, Op, Real x);
 Real real_binary(Graph *, Op, Real x, Real y);
 Real real_select(Graph *, Real condition, Real then, Real otherwise);

@@ -166,8 +166,6 @@ NodeId real_node(Graph *, Real, uint32_t role);
 
 /* Splits a multiple of a single node into both; anything else has the factor 1. */
 Real real_factor(const Graph *, Real, double *factor);
-/* A form on several nodes as one node, for a value that many rows are about to share. */
-Real real_settle(Graph *, Real);
 
 /* A row is built by adding terms, with no other row made meanwhile. */
 static inline size_t row_begin(const Graph *g) {

@@ -59,7 +59,12 @@ static Real square(Graph *g, Real x) {
 
 Real real_unary(Graph *g, Op op, Real x) {
     if (real_is_constant(x))
-        return real_constant(op_apply(op, x.number, 0, 0, 0).value);
+        return real_constant(op_apply(op, x.number, 1, 0, 0).value);
+    if (op == OP_SOFTPLUS) { /* so that both outcomes of a Bernoulli share a batch */
+        double factor;
+        x = real_factor(g, x, &factor);
+        return apply(g, op, (Real[]){x, real_constant(factor)}, 2);
+    }
     if (op == OP_SQUARE && !g->exact)
         return square(g, x);
     if (op == OP_LOG && !g->exact && is_op(g, x, OP_EXP))

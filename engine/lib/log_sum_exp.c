@@ -1,7 +1,6 @@
 /* Sums of exponentials, shifted by the largest term so that none overflows. */
 #include "lib/func/rows.h"
 
-#include <float.h>
 #include <math.h>
 
 Real reals_reduce(Graph *g, Arena *arena, Real (*combine)(Graph *, Real, Real), const Real *x,
@@ -24,22 +23,31 @@ static Real larger(Graph *g, Real a, Real b) {
     return BINARY(SHIFT, a, b);
 }
 
+static Real log_sum_exp_pair(Graph *g, Real a, Real b) {
+    return LOG_SUM_EXP(a, b);
+}
+
 /* Fills `terms` with exp(x - shift), and returns the shift. It is finite, so that infinite terms
  * give infinite results and not NaN. */
 static Real shifted_exponentials(Graph *g, Arena *arena, const Real *x, size_t count, Real *terms) {
-    Real largest = reals_reduce(g, arena, larger, x, count);
-    Real shift = larger(g, NEG(larger(g, NEG(largest), REAL(-DBL_MAX))), REAL(-DBL_MAX));
     for (size_t i = 0; i < count; i++) {
         each_element(g, i, count);
-        terms[i] = real_is(x[i], -INFINITY) ? REAL(0) : EXP(SUB(x[i], shift));
+        terms[i] = real_settle(g, x[i]);
+    }
+    Real shift =
+        count > 1 ? reals_reduce(g, arena, larger, terms, count) : larger(g, terms[0], terms[0]);
+    for (size_t i = 0; i < count; i++) {
+        each_element(g, i, count);
+        terms[i] = real_is(terms[i], -INFINITY) ? REAL(0) : EXP(SUB(terms[i], shift));
     }
     each_done(g);
     return shift;
 }
 
 Real reals_log_sum_exp(Graph *g, Arena *arena, const Real *x, size_t count) {
-    if (count <= 2)
-        return count == 2 ? LOG_SUM_EXP(x[0], x[1]) : count ? x[0] : REAL(-INFINITY);
+    enum { MOST_IN_PAIRS = 4 };
+    if (count <= MOST_IN_PAIRS)
+        return count ? reals_reduce(g, arena, log_sum_exp_pair, x, count) : REAL(-INFINITY);
     ArenaMark mark = arena_mark(arena);
     Real *terms = ARENA_NEW(arena, Real, count);
     Real shift = shifted_exponentials(g, arena, x, count, terms);

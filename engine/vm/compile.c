@@ -52,10 +52,10 @@ static void emit_scalar(Emitter *e, NodeId id) {
     emit_edge_flow(e, first_edge);
 }
 
-static void emit_map(Emitter *e, const Batch *batch, Slot out) {
+static Step map_step(Emitter *e, const Batch *batch, StepKind kind, Slot out) {
     const Node *first = &e->g->nodes.items[batch->nodes[0]];
     int arity = node_arity(e->g, first);
-    Step step = {STEP_MAP, batch->count, out, .map = {first->op}};
+    Step step = {kind, batch->count, out, .map = {first->op}};
     step.map.primitive =
         first->op == OP_PRIMITIVE ? e->g->primitives.items[first->primitive] : NULL;
     for (size_t i = 0; i < batch->count; i++)
@@ -68,7 +68,13 @@ static void emit_map(Emitter *e, const Batch *batch, Slot out) {
         step.map.in[k] = emit_span(e, slots, batch->count, step.map.wanted >> k & 1);
     }
     arena_release(e->scratch, mark);
-    for (int k = 0; k < arity; k++) {
+    return step;
+}
+
+static void emit_map(Emitter *e, const Batch *batch, Slot out) {
+    const Node *first = &e->g->nodes.items[batch->nodes[0]];
+    Step step = map_step(e, batch, STEP_MAP, out);
+    for (int k = 0; k < MAX_OPERANDS; k++) {
         if (!(step.map.wanted >> k & 1))
             continue;
         Span partials = op_reuses_values(first->op)
@@ -81,6 +87,36 @@ static void emit_map(Emitter *e, const Batch *batch, Slot out) {
                             .product = {step.map.in[k], {NULL, partials.stride}, partials.slot}});
     }
     emit_step(e, step);
+}
+
+static bool is_only_summed(const Emitter *e, const Batch *batch, Op op) {
+    static const bool has_kernel[OP_RESULT] = {
+#define X(name, arity) [OP_##name] = true,
+        SUMMED_OPS(X)
+#undef X
+    };
+    for (size_t i = 0; i < batch->count; i++)
+        if (e->flags[batch->nodes[i]] & NODE_READ)
+            return false;
+    return has_kernel[op];
+}
+
+/* The batch's first node then stands for the whole sum in the objective. */
+static void emit_summed(Emitter *e, const Batch *batch) {
+    Step step = map_step(e, batch, STEP_SUM, emit_scalar_slots(e, 1));
+    ArenaMark mark = arena_mark(e->scratch);
+    double *weights = ARENA_NEW(e->scratch, double, batch->count);
+    for (size_t i = 0, lead = 0; i < batch->count; i++) { /* Boyer and Moore's majority vote */
+        weights[i] = e->weights[batch->nodes[i]];
+        e->weights[batch->nodes[i]] = i == 0;
+        if (lead == 0)
+            step.map.usual_weight = weights[i];
+        lead = weights[i] == step.map.usual_weight ? lead + 1 : lead - 1;
+    }
+    step.map.weights = emit_weights(e, weights, batch->count);
+    e->slots[batch->nodes[0]] = step.out;
+    emit_step(e, step);
+    arena_release(e->scratch, mark);
 }
 
 static Slot emit_block_inputs(Emitter *e, const BlockNode *block, bool flows) {
@@ -126,6 +162,13 @@ static void emit_batch(Emitter *e, const Batch *batch) {
         return;
     }
     bool scalar = e->scalar || batch->count < smallest_vector_batch(op);
+    e->cost += (double)batch->count * (op == OP_PRIMITIVE ? PRIMITIVE_COST
+                                       : calls_libm(op)   ? LIBM_COST
+                                                          : PLAIN_COST);
+    if (!scalar && is_only_summed(e, batch, op)) {
+        emit_summed(e, batch);
+        return;
+    }
     Slot out = scalar ? emit_scalar_slots(e, batch->count) : emit_vector_slots(e, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         e->slots[batch->nodes[i]] = out + (Slot)i;
@@ -134,9 +177,6 @@ static void emit_batch(Emitter *e, const Batch *batch) {
     }
     if (!scalar)
         emit_map(e, batch, out);
-    e->cost += (double)batch->count * (op == OP_PRIMITIVE ? PRIMITIVE_COST
-                                       : calls_libm(op)   ? LIBM_COST
-                                                          : PLAIN_COST);
 }
 
 static int by_first_slot(const void *a, const void *b) {
@@ -212,9 +252,12 @@ static void emit_segments(Emitter *e, const Schedule *schedule, const Terms *obj
             emit_batch(e, &schedule->batches.items[batch]);
             graph_tick(g);
         }
-        for (part.count = 0; queue_take(&terms, tile, &i);)
-            if (objective->items[i].coefficient != 0)
-                LIST_PUSH(e->scratch, part, objective->items[i]);
+        for (part.count = 0; queue_take(&terms, tile, &i);) {
+            NodeId id = objective->items[i].node;
+            if (e->weights[id] != 0)
+                LIST_PUSH(e->scratch, part, (Term){e->weights[id], id});
+            e->weights[id] = 0; /* a node may be listed twice */
+        }
         e->segment.objective = emit_scalar_slots(e, 1);
         if (part.count || tile)
             emit_sum(e, e->segment.objective, part.items, part.count, true);
@@ -244,6 +287,9 @@ const Program *program_compile(Graph *g, const Goals *goals, bool scalar) {
     for (size_t id = 0; id < g->nodes.count; id++)
         e.slots[id] = id >= FIRST_INPUT && id < FIRST_INPUT + g->n_inputs ? (Slot)(id - FIRST_INPUT)
                                                                           : NO_SLOT;
+    e.weights = ARENA_NEW(e.scratch, double, goals->objective.count ? g->nodes.count : 0);
+    for (size_t i = 0; i < goals->objective.count; i++)
+        e.weights[goals->objective.items[i].node] += goals->objective.items[i].coefficient;
     LIST_PUSH(e.scratch, e.constants, 0);
     LIST_PUSH(e.scratch, e.constants, 1);
 

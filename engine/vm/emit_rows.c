@@ -20,15 +20,6 @@ static int by_slot(const void *a, const void *b) {
     return (p->slot > q->slot) - (p->slot < q->slot);
 }
 
-static Weights keep_weights(Emitter *e, const double *numbers, size_t count) {
-    bool uniform = true;
-    for (size_t i = 1; i < count; i++)
-        uniform &= numbers[i] == numbers[0];
-    if (uniform)
-        return (Weights){arena_copy(e->g->lasting, numbers, sizeof *numbers), 0};
-    return (Weights){memcpy(emit_numbers(e, count), numbers, count * sizeof *numbers), 1};
-}
-
 static size_t consecutive(const Product *products, size_t count) {
     size_t length = 1;
     while (length < count && products[length].slot == products[0].slot + (Slot)length)
@@ -40,7 +31,7 @@ static void emit_dot(Emitter *e, Slot out, const Product *products, size_t count
     double *numbers = ARENA_NEW(e->scratch, double, count);
     for (size_t i = 0; i < count; i++)
         numbers[i] = products[i].coefficient;
-    Column column = {{products->slot, 1}, keep_weights(e, numbers, count)};
+    Column column = {{products->slot, 1}, emit_weights(e, numbers, count)};
     emit_step(e, (Step){STEP_DOT, (uint32_t)count, out, .column = column});
     if (flows)
         emit_flow(
@@ -179,7 +170,7 @@ static void emit_columns(Emitter *e, const Panel *panel, Slot out, bool flows) {
     Column *columns = ARENA_NEW(e->g->lasting, Column, panel->n_sparse);
     for (uint32_t c = 0; c < panel->n_sparse; c++)
         columns[c] =
-            (Column){emit_span(e, slots + c * n, n, flows), keep_weights(e, weights + c * n, n)};
+            (Column){emit_span(e, slots + c * n, n, flows), emit_weights(e, weights + c * n, n)};
 
     Dense dense = {matrix, dense_slots, panel->n_dense, (uint32_t)height};
     emit_step(e, (Step){STEP_ROWS, (uint32_t)n, out, .rows = {dense, columns, panel->n_sparse}});

@@ -13,6 +13,7 @@ typedef struct {
     bool scalar;
     Slot *slots;     /* by node */
     uint32_t *marks; /* by node; zero between batches */
+    double *weights; /* by node, in the objective */
     Slot next_slot;
     Segment segment; /* the open one; only the starts of its ranges are set */
     LIST(Step) steps;
@@ -43,6 +44,8 @@ Slot emit_constant(Emitter *, double);
 Slot emit_slot_of(Emitter *, NodeId);
 /* Zeroed, aligned and padded; they last as long as the program. */
 double *emit_numbers(Emitter *, size_t count);
+
+Weights emit_weights(Emitter *, const double *, size_t count);
 
 void emit_step(Emitter *, Step);
 void emit_flow(Emitter *, Flow);

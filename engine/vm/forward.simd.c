@@ -8,6 +8,13 @@ ALWAYS_INLINE Lanes span_lanes(const double *x, int32_t stride, size_t i) {
     return stride ? lanes_load(x + i) : SPLAT(*x);
 }
 
+ALWAYS_INLINE Lanes operand_lanes(const double *x, int32_t stride, size_t i, size_t count) {
+    Lanes lanes = span_lanes(x, stride, i);
+    /* Stray lanes could send libm down a slow path. */
+    return count - i < LANE_COUNT ? CHOOSE(lanes_first((int64_t)(count - i)), lanes, lanes[0])
+                                  : lanes;
+}
+
 ALWAYS_INLINE void map_op(Op op, int arity, const Step *step, double *v, unsigned wanted) {
     const size_t count = step->count;
     const double *in[MAX_OPERANDS];
@@ -22,11 +29,8 @@ ALWAYS_INLINE void map_op(Op op, int arity, const Step *step, double *v, unsigne
     for (size_t i = 0; i < count; i += LANE_COUNT) {
         Lanes x[MAX_OPERANDS] = {{0}};
 #pragma GCC unroll 3
-        for (int k = 0; k < arity; k++) {
-            x[k] = span_lanes(in[k], strides[k], i);
-            if (count - i < LANE_COUNT) /* stray lanes could send libm down a slow path */
-                x[k] = CHOOSE(lanes_first((int64_t)(count - i)), x[k], x[k][0]);
-        }
+        for (int k = 0; k < arity; k++)
+            x[k] = operand_lanes(in[k], strides[k], i, count);
         OpResult r = op_apply(op, x[0], x[1], x[2], wanted);
         lanes_store(out + i, r.value);
 #pragma GCC unroll 3
@@ -35,6 +39,63 @@ ALWAYS_INLINE void map_op(Op op, int arity, const Step *step, double *v, unsigne
                 lanes_store(partials[k] + i, r.partial[k]);
     }
 }
+
+/* Tails of the usual weight are multiplied together, and share one logarithm. */
+ALWAYS_INLINE void sum_op(Op op, int arity, const Step *step, Machine *m, unsigned wanted) {
+    enum { MOST_FACTORS = 512 }; /* each is at most 2 */
+    const size_t count = step->count;
+    const Span in[] = {step->map.in[0], step->map.in[1]};
+    const Weights weights = step->map.weights;
+    const Lanes usual = SPLAT(step->map.usual_weight);
+    double *v = m->values, *adjoints = m->adjoints;
+    Lanes total = {0}, product = SPLAT(1.0), pooled[2] = {{0}};
+    for (size_t i = 0; i < count; i += LANE_COUNT) {
+        Lanes x[2] = {{0}}, weight = span_lanes(weights.numbers, weights.stride, i);
+        if (count - i < LANE_COUNT)
+            weight = CHOOSE(lanes_first((int64_t)(count - i)), weight, 0.0);
+#pragma GCC unroll 2
+        for (int k = 0; k < arity; k++)
+            x[k] = operand_lanes(v + in[k].slot, in[k].stride, i, count);
+        OpResult r = op_apply(op, x[0], x[1], x[1], wanted);
+        if (op_has_tail(op) && !lanes_differ(weight, usual)) {
+            total += weight * r.base;
+            product += product * r.tail;
+        } else {
+            total += weight * r.value;
+        }
+        if (op_has_tail(op) &&
+            (i + LANE_COUNT >= count || i / LANE_COUNT % MOST_FACTORS == MOST_FACTORS - 1)) {
+            total += usual * lanes_log(product);
+            product = SPLAT(1.0);
+        }
+#pragma GCC unroll 2
+        for (int k = 0; k < arity; k++) {
+            double *to = adjoints + in[k].slot + i;
+            if (wanted >> k & 1 && in[k].stride)
+                lanes_store(to, lanes_load(to) + CHOOSE(weight != 0.0, weight * r.partial[k], 0.0));
+            else if (wanted >> k & 1)
+                pooled[k] += weight * r.partial[k];
+        }
+    }
+    v[step->out] = lanes_sum(total);
+#pragma GCC unroll 2
+    for (int k = 0; k < arity; k++)
+        if (wanted >> k & 1 && !in[k].stride)
+            adjoints[in[k].slot] += lanes_sum(pooled[k]);
+}
+
+#define X(name, arity)                                                      \
+    static void sum_##name(const Step *step, Machine *m, unsigned wanted) { \
+        sum_op(OP_##name, arity, step, m, wanted);                          \
+    }
+SUMMED_OPS(X)
+#undef X
+
+static void (*const sums[])(const Step *, Machine *, unsigned wanted) = {
+#define X(name, arity) [OP_##name] = sum_##name,
+    SUMMED_OPS(X)
+#undef X
+};
 
 static void map_primitive(const Step *step, Machine *m, unsigned wanted) {
     const Primitive *primitive = step->map.primitive;
@@ -68,14 +129,14 @@ static void (*const maps[])(const Step *, Machine *, unsigned wanted) = {
  * hide a scalar that is not finite. */
 ALWAYS_INLINE void rows_block(const Step *step, double *v, size_t i, int vectors, bool finite) {
     const Dense *dense = &step->rows.dense;
-    Lanes sums[UNROLL] = {{0}};
+    Lanes totals[UNROLL] = {{0}};
     const double *entries = dense->matrix + i;
     for (uint32_t c = 0; c < dense->width; c++, entries += dense->height) {
         Lanes x = SPLAT(v[dense->slots[c]]);
 #pragma GCC unroll 4
         for (int k = 0; k < vectors; k++) {
             Lanes weight = lanes_load(entries + (size_t)k * LANE_COUNT);
-            sums[k] += weight * (finite ? x : CHOOSE(weight == 0.0, 0.0, x));
+            totals[k] += weight * (finite ? x : CHOOSE(weight == 0.0, 0.0, x));
         }
     }
     for (uint32_t c = 0; c < step->rows.n_columns; c++) {
@@ -83,13 +144,13 @@ ALWAYS_INLINE void rows_block(const Step *step, double *v, size_t i, int vectors
 #pragma GCC unroll 4
         for (int k = 0; k < vectors; k++) {
             size_t at = i + (size_t)k * LANE_COUNT;
-            sums[k] += span_lanes(column->weights.numbers, column->weights.stride, at) *
-                       span_lanes(v + column->x.slot, column->x.stride, at);
+            totals[k] += span_lanes(column->weights.numbers, column->weights.stride, at) *
+                         span_lanes(v + column->x.slot, column->x.stride, at);
         }
     }
 #pragma GCC unroll 4
     for (int k = 0; k < vectors; k++)
-        lanes_store(v + step->out + i + (size_t)k * LANE_COUNT, sums[k]);
+        lanes_store(v + step->out + i + (size_t)k * LANE_COUNT, totals[k]);
 }
 
 static void rows(const Step *step, double *v) {
@@ -145,6 +206,9 @@ static void forward(Machine *m, Range range, bool differentiate) {
             break;
         case STEP_MAP:
             maps[step->map.op](step, m, differentiate ? step->map.wanted : 0);
+            break;
+        case STEP_SUM:
+            sums[step->map.op](step, m, differentiate ? step->map.wanted : 0);
             break;
         case STEP_ROWS:
             rows(step, v);

@@ -78,6 +78,16 @@ static inline LaneMask lanes_first(int64_t count) {
     return lanes_load(numbers) < (double)count;
 }
 
+static inline bool lanes_differ(Lanes a, Lanes b) {
+#if LANE_COUNT == 8
+    return _mm512_cmpneq_pd_mask(a, b);
+#elif LANE_COUNT == 4
+    return _mm256_movemask_pd((Lanes)(a != b));
+#else
+    return a[0] != b[0] || a[1] != b[1];
+#endif
+}
+
 static inline double lanes_sum(Lanes x) {
 #if LANE_COUNT == 8
     return _mm512_reduce_add_pd(x);

@@ -48,13 +48,13 @@ bool machine_run(Machine *m, const double *in, double *objective, double *gradie
         return false;
     *objective = m->values[shared->objective];
     for (const Segment *tile = shared + 1; tile < shared + program->n_segments; tile++) {
+        if (gradient)
+            clear_adjoints(m, shared->end, tile->end);
         if (!run_forward(m, tile, gradient != NULL))
             return false;
         *objective += m->values[tile->objective];
-        if (gradient) {
-            clear_adjoints(m, shared->end, tile->end);
+        if (gradient)
             run_backward(m, tile);
-        }
     }
     if (gradient) {
         run_backward(m, shared);

@@ -59,6 +59,7 @@ typedef struct {
 typedef enum {
     STEP_TAPE,
     STEP_MAP,
+    STEP_SUM,
     STEP_ROWS,
     STEP_DOT,
     STEP_COPY,
@@ -66,7 +67,9 @@ typedef enum {
     STEP_BLOCK
 } StepKind;
 
-/* Computes `count` slots from `out`; STEP_DOT adds `count` products to the one. */
+/* Computes `count` slots from `out`; STEP_DOT adds `count` products to the one. STEP_SUM is a map
+ * that only the objective reads: it leaves the weighted sum in the one slot, and adds to its
+ * operands' adjoints at once. */
 typedef struct {
     StepKind kind;
     uint32_t count;
@@ -78,6 +81,8 @@ typedef struct {
             const Primitive *primitive;
             Span in[MAX_OPERANDS];
             Slot partials[MAX_OPERANDS];
+            Weights weights; /* of a sum */
+            double usual_weight;
         } map;
         struct {
             Dense dense;

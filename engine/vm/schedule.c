@@ -6,8 +6,8 @@
 #include "vm/components.h"
 
 enum {
-    OWN_BATCH = 8, /* smaller classes of one stage and operation share a batch */
-    TILED_CLASS = 2 * TILE_SIZE,
+    OWN_BATCH = 8,      /* smaller classes of one stage and operation share a batch */
+    TILED_CLASS = 8192, /* smaller ones stay in cache anyway */
 };
 #define NO_TILE UINT32_MAX
 
@@ -127,12 +127,13 @@ static void mark_live(Scheduler *s, const Goals *goals) {
     const Graph *g = s->g;
     uint8_t *flags = s->result.flags;
     for (size_t i = 0; i < goals->n_outputs; i++)
-        flags[goals->outputs[i]] |= NODE_LIVE | (i < goals->n_differentiated ? NODE_FEEDS : 0);
+        flags[goals->outputs[i]] |=
+            NODE_LIVE | NODE_READ | (i < goals->n_differentiated ? NODE_FEEDS : 0);
     for (size_t i = 0; i < goals->objective.count; i++)
         if (goals->objective.items[i].coefficient != 0)
             flags[goals->objective.items[i].node] |= NODE_LIVE | NODE_FEEDS;
     for (size_t i = 0; i < g->checks.count; i++)
-        flags[g->checks.items[i].node] |= NODE_LIVE;
+        flags[g->checks.items[i].node] |= NODE_LIVE | NODE_READ;
     for (size_t id = g->nodes.count; id-- > 0;) {
         if (!flags[id])
             continue;
@@ -140,7 +141,8 @@ static void mark_live(Scheduler *s, const Goals *goals) {
         Operands operands = operands_of(g, node);
         unsigned smooth = smooth_mask(g, node);
         for (size_t i = 0; i < operands.count; i++)
-            flags[operand_at(operands, i)] |= is_smooth(smooth, i) ? flags[id] : NODE_LIVE;
+            flags[operand_at(operands, i)] |=
+                NODE_READ | (is_smooth(smooth, i) ? flags[id] : NODE_LIVE);
         s->count += is_computed(node);
     }
 }

@@ -11,6 +11,7 @@ enum {
     NODE_LIVE = 1,   /* something wanted depends on it */
     NODE_VARIES = 2, /* it has a derivative in the inputs */
     NODE_FEEDS = 4,  /* what is differentiated has a derivative in it */
+    NODE_READ = 8,   /* by more than the objective */
 };
 
 /* What a program computes: the outputs and the graph's checks, and the objective if it has terms.

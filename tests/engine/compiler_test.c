@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-enum { N_INPUTS = 24, N_GRAPHS = 60, MOST_STATEMENTS = 7 };
+enum { N_INPUTS = 24, N_GRAPHS = 80, MOST_STATEMENTS = 7 };
 
 static size_t below(Rng *rng, size_t bound) {
     return rng_bits(rng) % bound;
@@ -53,7 +53,7 @@ static Real pick(Rng *rng, const Vector *v, size_t pattern, size_t i, size_t cou
 
 /* The same seed gives the same function, on numbers or on symbols. */
 static Real random_function(Graph *g, uint64_t seed, const Real *in) {
-    static const size_t lengths[] = {1, 2, 3, 7, 8, 9, 31, 100, 505, 1300};
+    static const size_t lengths[] = {1, 2, 3, 7, 8, 9, 31, 100, 505, 1300, 9000};
     Rng rng = rng_stream(seed, 0);
     Vector vectors[MOST_STATEMENTS + 1] = {{(Real *)in, N_INPUTS}};
     Real total = real_constant(0);
@@ -78,8 +78,12 @@ static Real random_function(Graph *g, uint64_t seed, const Real *in) {
             if (kind >= 12)
                 total =
                     SUB(total, SCALED_SQUARE(residual, kind == 12 ? EXP(in[0]) : real_constant(2)));
-            else if (summed)
+            else if (summed && kind < 10)
                 total = ADD(total, out[i]);
+            else if (summed)
+                total =
+                    SUB(total, MUL(1 + (i % 97 == 5), kind == 10 ? SOFTPLUS(MUL(i % 3 ? 1 : -1, x))
+                                                                 : LOG_SUM_EXP(x, y)));
         }
         vectors[s] = (Vector){out, count};
     }
