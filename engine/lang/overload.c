@@ -69,8 +69,10 @@ void overloads_declare(Front *front, const UserFunction *function) {
                  function->name);
         Match match = signature_match(earlier->signature,
                                       &(Operands){NULL, operands, function->n_parameters});
-        /* A generic row may cover more than Stan's library does, so it is no clash. */
-        if (!match.fits || match.promotions > 0 || match.is_generic)
+        /* A generic row may cover more than Stan's library does, so it is no clash. Stan's
+         * cell-by-cell functions of one real have a signature for an int too. */
+        bool is_unary = earlier->signature->is_each && function->n_parameters == 1;
+        if (!match.fits || (match.promotions > 0 && !is_unary) || match.is_generic)
             continue;
         if (earlier->callee.builtin)
             FAIL(front, function->position,

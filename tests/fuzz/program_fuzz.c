@@ -109,7 +109,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, MODEL_STACK_BYTES);
-    require(source && pthread_create(&thread, &attributes, run, &trial) == 0);
+    require(source != NULL);
+    require(pthread_create(&thread, &attributes, run, &trial) == 0);
     pthread_attr_destroy(&attributes);
 
     struct timespec deadline;
