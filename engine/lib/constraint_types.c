@@ -34,9 +34,9 @@ static size_t lower_triangle(size_t rows, size_t cols) {
 /* Ordered vectors */
 
 static Real increments_apply(Graph *g, const Real *y, Matrix x, int first_positive) {
-    Real level = real_constant(0);
     for (int i = 0; i < x.rows; i++)
-        x.cells[i] = level = ADD(level, i < first_positive ? y[i] : EXP(y[i]));
+        x.cells[i] = i < first_positive ? y[i] : EXP(y[i]);
+    reals_accumulate(g, x.cells, x.rows);
     return x.rows ? real_sum(g, y + first_positive, x.rows - first_positive) : real_constant(0);
 }
 
@@ -86,14 +86,15 @@ static void unit_remove(Graph *g, Arena *arena, Matrix x, Real *y) {
 /* Sums to zero: x = H y for the n by n - 1 Helmert matrix, whose columns are orthonormal. Both
  * vectors have the same stride. */
 
-static void helmert(Graph *g, int n, size_t stride, const Real *y, Real *x) {
-    Real tail = real_constant(0);
-    for (int i = n - 1; i > 0; i--) {
-        Real w = MUL(1 / sqrt(i * (i + 1.0)), y[(i - 1) * stride]);
-        x[i * stride] = SUB(tail, MUL(i, w));
-        tail = ADD(tail, w);
+static void helmert(Graph *g, Arena *arena, int n, size_t stride, const Real *y, Real *x) {
+    Real *tails = ARENA_NEW(arena, Real, n); /* tails[k] sums the last k weighted values */
+    for (int i = 1; i < n; i++) {
+        tails[n - i] = MUL(1 / sqrt(i * (i + 1.0)), y[(i - 1) * stride]);
+        x[i * stride] = MUL(-i, tails[n - i]);
     }
-    x[0] = tail;
+    reals_accumulate(g, tails, n);
+    for (int i = 0; i < n; i++)
+        x[i * stride] = i ? ADD(tails[n - 1 - i], x[i * stride]) : tails[n - 1];
 }
 
 /* y = H' x */
@@ -106,8 +107,7 @@ static void helmert_transposed(Graph *g, int n, size_t stride, const Real *x, Re
 }
 
 static Real zero_sum_vector_apply(Graph *g, Arena *arena, const Real *y, Matrix x) {
-    (void)arena;
-    helmert(g, x.rows, 1, y, x.cells);
+    helmert(g, arena, x.rows, 1, y, x.cells);
     return real_constant(0);
 }
 
@@ -124,9 +124,9 @@ static Real *rotated_cell(Matrix m, int i, int j) {
 static Real zero_sum_matrix_apply(Graph *g, Arena *arena, const Real *y, Matrix x) {
     Matrix half = matrix_new(g, arena, x.rows, x.cols), full = matrix_copy(g, arena, half);
     for (int j = 0; j < x.cols - 1; j++)
-        helmert(g, x.rows, 1, y + (size_t)j * (x.rows - 1), &AT(half, 0, j));
+        helmert(g, arena, x.rows, 1, y + (size_t)j * (x.rows - 1), &AT(half, 0, j));
     for (int i = 0; i < x.rows; i++)
-        helmert(g, x.cols, x.rows, &AT(half, i, 0), &AT(full, i, 0));
+        helmert(g, arena, x.cols, x.rows, &AT(half, i, 0), &AT(full, i, 0));
     for (int j = 0; j < x.cols; j++)
         for (int i = 0; i < x.rows; i++)
             AT(x, i, j) = *rotated_cell(full, i, j);
@@ -150,7 +150,7 @@ static Real simplex_apply(Graph *g, Arena *arena, const Real *y, Matrix x) {
     int n = x.rows;
     Real *z = ARENA_NEW(arena, Real, n), log_jacobian = real_constant(x.cols * log(n) / 2);
     for (int j = 0; j < x.cols; j++) {
-        helmert(g, n, 1, y + (size_t)j * (n - 1), z);
+        helmert(g, arena, n, 1, y + (size_t)j * (n - 1), z);
         Real total = reals_log_sum_exp(g, arena, z, n);
         for (int i = 0; i < n; i++)
             AT(x, i, j) = EXP(SUB(z[i], total));

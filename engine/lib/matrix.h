@@ -52,6 +52,9 @@ Real matrix_determinant(Graph *, Arena *, Matrix);
 /* log |det A| */
 Real matrix_log_determinant(Graph *, Arena *, Matrix);
 
+/* Running sums, in place. */
+void reals_accumulate(Graph *, Real *x, size_t count);
+
 /* Terms of -infinity are allowed, and have no gradient. An empty sum is -infinity. */
 Real reals_log_sum_exp(Graph *, Arena *, const Real *x, size_t count);
 void reals_softmax(Graph *, Arena *, const Real *x, size_t count, Real *out);

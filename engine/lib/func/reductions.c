@@ -119,10 +119,10 @@ static Value log_mix(const Call *call) {
 }
 
 static Value cumulative_sum(const Call *call) {
-    Graph *g = call->g;
     Value result = value_copy(call->arena, &call->args[0]);
+    reals_accumulate(call->g, result.cells, result.size);
     for (int i = 1; i < result.size; i++)
-        result.cells[i] = of_result_type(call, ADD(result.cells[i - 1], result.cells[i]));
+        result.cells[i] = of_result_type(call, result.cells[i]);
     return result;
 }
 
