@@ -22,11 +22,12 @@ static Eval with_source(const ModelTarget *self, Eval eval, Error *error) {
 }
 
 static bool all_finite(const double *x, size_t count) {
-    double probe = 0;
-#pragma omp simd reduction(+ : probe)
+    const uint64_t exponent = UINT64_C(0x7FF) << 52;
+    uint64_t carries = 0; /* adding 1 to an exponent of all ones sets the sign bit */
+#pragma omp simd reduction(| : carries)
     for (size_t i = 0; i < count; i++)
-        probe += x[i] * 0;
-    return probe == 0;
+        carries |= (real_bits(real_constant(x[i])) & exponent) + (UINT64_C(1) << 52);
+    return carries >> 63 == 0;
 }
 
 static Eval log_density(Target *target, Space space, const double *x, double *lp, double *gradient,

@@ -23,6 +23,17 @@ Machine *machine_start(const Program *program, Arena *arena) {
     return m;
 }
 
+/* A call of memcpy costs more than a few numbers do. */
+static void copy_numbers(double *to, const double *from, size_t count) {
+    enum { FEW = 16 };
+    if (count > FEW) {
+        memcpy(to, from, count * sizeof *to);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
 static bool run_forward(Machine *m, const Segment *segment, bool differentiate) {
     m->kernels->forward(m, segment->steps, differentiate);
     return m->kernels->check(m, segment->checks);
@@ -40,8 +51,7 @@ static void run_backward(Machine *m, const Segment *segment) {
 bool machine_run(Machine *m, const double *in, double *objective, double *gradient) {
     const Program *program = m->program;
     const Segment *shared = program->segments;
-    for (size_t i = 0; i < program->n_inputs; i++)
-        m->values[i] = in[i];
+    copy_numbers(m->values, in, program->n_inputs);
     if (gradient)
         clear_adjoints(m, 0, shared->end);
     if (!run_forward(m, shared, gradient != NULL))
@@ -58,8 +68,7 @@ bool machine_run(Machine *m, const double *in, double *objective, double *gradie
     }
     if (gradient) {
         run_backward(m, shared);
-        for (size_t i = 0; i < program->n_inputs; i++)
-            gradient[i] = m->adjoints[i];
+        copy_numbers(gradient, m->adjoints, program->n_inputs);
     }
     return true;
 }
@@ -132,8 +141,7 @@ bool machine_tangents(Machine *m, const double *in, const double *in_tangents, s
                       size_t n_out, double *out_tangents) {
     const Program *program = m->program;
     const Segment *segment = program->segments;
-    for (size_t i = 0; i < program->n_inputs; i++)
-        m->values[i] = in[i];
+    copy_numbers(m->values, in, program->n_inputs);
     if (!run_forward(m, segment, true))
         return false;
     memset(m->tangents, 0, (size_t)segment->end * m->tangent_width * sizeof(double));
