@@ -1,4 +1,4 @@
-/* Linear forms. A form is a short run of terms in Graph.form_terms, never changed, in which a node
+/* Linear forms. A form is a short run of terms in Graph.terms, never changed, in which a node
  * may repeat. It becomes a row, with each node once, when something needs it as a node. */
 #include "graph/nodes.h"
 
@@ -19,22 +19,23 @@ static const Term *terms_of(const Graph *g, Real x, Term *single) {
     else if (symbol_form_length(x) == 0)
         *single = (Term){1, symbol_index(x)};
     else
-        return g->form_terms.items + symbol_index(x);
+        return g->terms.items + symbol_index(x);
     return single;
 }
 
 void row_add(Graph *g, size_t row, double coefficient, NodeId id) {
     Node *node = &g->nodes.items[id];
-    if (node->place >= row && node->place < g->row_terms.count &&
-        g->row_terms.items[node->place].node == id) {
-        g->row_terms.items[node->place].coefficient += coefficient;
+    if (node->place >= row && node->place < g->terms.count &&
+        g->terms.items[node->place].node == id) {
+        g->terms.items[node->place].coefficient += coefficient;
         return;
     }
-    node->place = (uint32_t)g->row_terms.count;
-    LIST_PUSH(&g->tables, g->row_terms, (Term){coefficient, id});
+    node->place = (uint32_t)g->terms.count;
+    LIST_PUSH(&g->tables, g->terms, (Term){coefficient, id});
 }
 
 static void row_add_real(Graph *g, size_t row, double factor, Real x) {
+    LIST_RESERVE(&g->tables, g->terms, term_count(x)); /* so that x's terms stay where they are */
     Term single;
     const Term *terms = terms_of(g, x, &single);
     for (uint32_t i = 0, count = term_count(x); i < count; i++)
@@ -47,30 +48,50 @@ static NodeId constant_node(Graph *g, double number) {
                : graph_intern(g, (Node){.op = OP_CONSTANT, .constant = {number}}, 0, number);
 }
 
-NodeId row_end(Graph *g, size_t row, uint32_t role) {
-    Term *terms = g->row_terms.items + row;
-    uint32_t count = 0;
-    double value = 0;
-    for (size_t i = 0; i < g->row_terms.count - row; i++) {
-        if (terms[i].coefficient == 0)
-            continue;
-        terms[count++] = terms[i];
-        if (g->eager)
-            value += terms[i].coefficient * g->values.items[terms[i].node];
-    }
-    g->row_terms.count = row;
-    if (count == 0)
-        return constant_node(g, 0);
-    if (count == 1 && terms->node == NODE_ONE)
-        return constant_node(g, terms->coefficient);
+/* Of terms on distinct nodes, none with the coefficient 0. */
+static NodeId intern_row(Graph *g, size_t first, uint32_t count, uint32_t role) {
+    const Term *terms = g->terms.items + first;
+    if (count == 0 || (count == 1 && terms->node == NODE_ONE))
+        return constant_node(g, count ? terms->coefficient : 0);
     if (count == 1 && terms->coefficient == 1)
         return terms->node;
+    double value = 0;
+    for (uint32_t i = 0; i < count && g->eager; i++)
+        value += terms[i].coefficient * g->values.items[terms[i].node];
+    return graph_intern(g, (Node){.op = OP_LINEAR, .row = {(uint32_t)first, count}}, role, value);
+}
+
+NodeId row_end(Graph *g, size_t row, uint32_t role) {
+    Term *terms = g->terms.items + row;
+    uint32_t count = 0;
+    for (size_t i = 0; i < g->terms.count - row; i++)
+        if (terms[i].coefficient != 0)
+            terms[count++] = terms[i];
     size_t known = g->nodes.count;
-    NodeId id =
-        graph_intern(g, (Node){.op = OP_LINEAR, .row = {(uint32_t)row, count}}, role, value);
-    if (id >= known)
-        g->row_terms.count += count;
+    NodeId id = intern_row(g, row, count, role);
+    g->terms.count = id >= known ? row + count : row;
     return id;
+}
+
+/* Most forms are rows as they stand, and need no copy. */
+static bool is_row(Graph *g, uint32_t first, uint32_t count) {
+    for (uint32_t i = first; i < first + count; i++) {
+        Term term = g->terms.items[i];
+        uint32_t *place = &g->nodes.items[term.node].place;
+        if (term.coefficient == 0 ||
+            (*place >= first && *place < i && g->terms.items[*place].node == term.node))
+            return false;
+        *place = i;
+    }
+    return true;
+}
+
+static NodeId form_node(Graph *g, Real form, uint32_t role) {
+    if (is_row(g, symbol_index(form), symbol_form_length(form)))
+        return intern_row(g, symbol_index(form), symbol_form_length(form), role);
+    size_t row = row_begin(g);
+    row_add_real(g, row, 1, form);
+    return row_end(g, row, role);
 }
 
 NodeId real_node(Graph *g, Real x, uint32_t role) {
@@ -79,11 +100,8 @@ NodeId real_node(Graph *g, Real x, uint32_t role) {
     if (symbol_form_length(x) == 0)
         return symbol_index(x);
     FormCacheEntry *cached = &g->form_cache[hash_mix(0, real_bits(x)) % FORM_CACHE_SIZE];
-    if (!real_same(cached->form, x)) {
-        size_t row = row_begin(g);
-        row_add_real(g, row, 1, x);
-        *cached = (FormCacheEntry){x, row_end(g, row, role)};
-    }
+    if (!real_same(cached->form, x))
+        *cached = (FormCacheEntry){x, form_node(g, x, role)};
     return cached->node;
 }
 
@@ -91,7 +109,7 @@ Real real_factor(const Graph *g, Real x, double *factor) {
     *factor = 1;
     if (g->exact || real_is_constant(x) || symbol_form_length(x) != 1)
         return x;
-    Term term = g->form_terms.items[symbol_index(x)];
+    Term term = g->terms.items[symbol_index(x)];
     *factor = term.coefficient;
     return real_symbol(term.node, 0);
 }
@@ -102,12 +120,12 @@ Real real_settle(Graph *g, Real x) {
 
 static void append_terms(Graph *g, double factor, Real x) {
     uint32_t count = term_count(x);
-    LIST_RESERVE(&g->tables, g->form_terms, count);
-    Term single, *out = g->form_terms.items + g->form_terms.count;
+    LIST_RESERVE(&g->tables, g->terms, count);
+    Term single, *out = g->terms.items + g->terms.count;
     const Term *terms = terms_of(g, x, &single);
     for (uint32_t i = 0; i < count; i++)
         out[i] = (Term){factor * terms[i].coefficient, terms[i].node};
-    g->form_terms.count += count;
+    g->terms.count += count;
 }
 
 static bool form_ends_at(Real x, size_t end) {
@@ -131,10 +149,10 @@ static Real combine(Graph *g, Real a, double sign, Real b) {
     if (sign > 0 && !real_is_constant(b) && symbol_form_length(b) &&
         form_ends_at(a, symbol_index(b)))
         return real_symbol(symbol_index(a), length);
-    if (!form_ends_at(a, g->form_terms.count))
+    if (!form_ends_at(a, g->terms.count))
         append_terms(g, 1, a);
     append_terms(g, sign, b);
-    return real_symbol((uint32_t)g->form_terms.count - length, length);
+    return real_symbol((uint32_t)g->terms.count - length, length);
 }
 
 static Real scale(Graph *g, double factor, Real x) {
@@ -147,7 +165,7 @@ static Real scale(Graph *g, double factor, Real x) {
     if (g->exact && factor != -1 && symbol_form_length(x))
         return real_mul(g, real_constant(factor), node_real(g, real_node(g, x, ROLE_SHARED)));
     append_terms(g, factor, x);
-    return real_symbol((uint32_t)g->form_terms.count - term_count(x), term_count(x));
+    return real_symbol((uint32_t)g->terms.count - term_count(x), term_count(x));
 }
 
 Real real_add(Graph *g, Real a, Real b) {
@@ -193,19 +211,15 @@ Real real_div(Graph *g, Real a, Real b) {
 
 /* Ends a row as a form if it is short, so that it can still join others. */
 static Real finish_sum(Graph *g, size_t row) {
-    const Term *terms = g->row_terms.items + row;
-    size_t count = g->row_terms.count - row;
+    const Term *terms = g->terms.items + row;
+    size_t count = g->terms.count - row;
     if (count <= 1 && (count == 0 || terms->node == NODE_ONE)) {
-        g->row_terms.count = row;
+        g->terms.count = row;
         return real_constant(count ? terms->coefficient : 0);
     }
     if (count > LONGEST_FORM - 2)
         return node_real(g, row_end(g, row, ROLE_SUM));
-    LIST_RESERVE(&g->tables, g->form_terms, count);
-    memcpy(g->form_terms.items + g->form_terms.count, terms, count * sizeof *terms);
-    g->form_terms.count += count;
-    g->row_terms.count = row;
-    return real_symbol((uint32_t)(g->form_terms.count - count), (uint32_t)count);
+    return real_symbol((uint32_t)row, (uint32_t)count);
 }
 
 Real real_sum(Graph *g, const Real *x, size_t count) {

@@ -29,7 +29,7 @@ void graph_add_inputs(Graph *g, size_t count, const double *point, Real *inputs)
 
 void graph_end_tracing(Graph *g) {
     arena_free(&g->scratch);
-    g->form_terms = (Terms){.items = arena_resize(&g->tables, g->form_terms.items, 0, 1)};
+
     g->hashed = arena_resize(&g->tables, g->hashed, 0, 1);
     g->hashed_count = g->hashed_capacity = 0;
 }
@@ -76,8 +76,7 @@ unsigned node_smooth_operands(const Graph *g, const Node *node) {
 NodeId graph_append(Graph *g, Node node, uint32_t role, double value) {
     if (++g->ticks % TICKS_PER_LOOK == 0)
         graph_tick(g);
-    if (g->nodes.count >= INT32_MAX / 8 || g->row_terms.count >= INT32_MAX ||
-        g->form_terms.count >= INT32_MAX)
+    if (g->nodes.count >= INT32_MAX / 8 || g->terms.count >= INT32_MAX)
         trap_throw(g->trap, ERROR_LIMIT, g->position, "the model has too many operations");
     uint64_t place = (uint64_t)g->position.line << 32 | (uint32_t)g->position.column;
     node.site = (uint32_t)hash_mix(hash_mix(place, g->context), (uint64_t)g->strand << 32 | role);

@@ -28,7 +28,7 @@ typedef struct {
     union {
         NodeId operands[MAX_OPERANDS]; /* OP_RESULT: its block; OP_BLOCK: index in Graph.blocks */
         struct {
-            uint32_t first, count; /* in Graph.row_terms */
+            uint32_t first, count; /* in Graph.terms */
         } row;
         Term constant; /* only the coefficient */
     };
@@ -95,7 +95,7 @@ struct Graph {
     size_t n_inputs;
     LIST(Node) nodes;
     LIST(double) values;
-    Terms form_terms, row_terms;
+    Terms terms; /* of forms and of rows */
     LIST(Check) checks;
     LIST(BlockNode) blocks;
     LIST(const Primitive *) primitives;
@@ -110,10 +110,10 @@ void graph_open(Graph *, Budget *, Arena *lasting);
 void graph_close(Graph *);
 /* Once. With a `point`, the graph is eager: graph_concrete answers for that point. */
 void graph_add_inputs(Graph *, size_t count, const double *point, Real *inputs);
-/* Frees the scratch and the linear forms; nodes and rows remain. */
+/* Frees the scratch, and forgets which nodes are equal. */
 void graph_end_tracing(Graph *);
 
-/* A symbol's payload is a node, or with a length, a linear form in Graph.form_terms. */
+/* A symbol's payload is a node, or with a length, a linear form in Graph.terms. */
 static inline Real real_symbol(uint32_t index, uint32_t form_length) {
     uint64_t bits = REAL_SYMBOL_TAG << 48 | (uint64_t)form_length << 32 | index;
     Real x;
@@ -140,7 +140,7 @@ static inline Real node_real(const Graph *g, NodeId id) {
 }
 
 static inline const Term *node_terms(const Graph *g, const Node *row) {
-    return g->row_terms.items + row->row.first;
+    return g->terms.items + row->row.first;
 }
 
 static inline uint64_t hash_mix(uint64_t hash, uint64_t word) {
@@ -167,9 +167,9 @@ NodeId real_node(Graph *, Real, uint32_t role);
 /* Splits a multiple of a single node into both; anything else has the factor 1. */
 Real real_factor(const Graph *, Real, double *factor);
 
-/* A row is built by adding terms, with no other row made meanwhile. */
+/* A row is built by adding terms, with no other row or form made meanwhile. */
 static inline size_t row_begin(const Graph *g) {
-    return g->row_terms.count;
+    return g->terms.count;
 }
 void row_add(Graph *, size_t row, double coefficient, NodeId);
 NodeId row_end(Graph *, size_t row, uint32_t role);

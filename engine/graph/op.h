@@ -18,7 +18,7 @@
     X(LOG, 1, 1)                                                                             \
     X(LOG1P, 1, 1)                                                                           \
     X(XLOGY, 2, 1)    /* x log y, and 0 where both are 0 */                                  \
-    X(SOFTPLUS, 2, 1) /* log(1 + e^(xy)); real_unary supplies y, a constant */               \
+    X(SOFTPLUS, 2, 1) /* log(1 + e^(xy)); y has no partial, and real_unary makes it 1 */     \
     X(INV_LOGIT, 1, 1)                                                                       \
     X(LOG_SUM_EXP, 2, 1)                                                                     \
     X(TANH, 1, 1)                                                                            \

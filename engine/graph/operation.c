@@ -60,11 +60,8 @@ static Real square(Graph *g, Real x) {
 Real real_unary(Graph *g, Op op, Real x) {
     if (real_is_constant(x))
         return real_constant(op_apply(op, x.number, 1, 0, 0).value);
-    if (op == OP_SOFTPLUS) { /* so that both outcomes of a Bernoulli share a batch */
-        double factor;
-        x = real_factor(g, x, &factor);
-        return apply(g, op, (Real[]){x, real_constant(factor)}, 2);
-    }
+    if (op == OP_SOFTPLUS)
+        return real_binary(g, op, x, real_constant(1));
     if (op == OP_SQUARE && !g->exact)
         return square(g, x);
     if (op == OP_LOG && !g->exact && is_op(g, x, OP_EXP))
@@ -93,6 +90,11 @@ static Real power(Graph *g, Real x, Real y) {
 Real real_binary(Graph *g, Op op, Real x, Real y) {
     if (real_is_constant(x) && real_is_constant(y))
         return real_constant(op_apply(op, x.number, y.number, 0, 0).value);
+    if (op == OP_SOFTPLUS) {
+        double factor;
+        x = real_factor(g, x, &factor);
+        y = real_mul(g, real_constant(factor), y);
+    }
     if (op == OP_POW)
         return power(g, x, y);
     if (op == OP_SCALED_SQUARE && (real_is_constant(x) || real_is_constant(y)))

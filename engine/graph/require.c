@@ -47,7 +47,7 @@ double graph_concrete(Graph *g, Real x) {
         graph_give_up(g);
     if (symbol_form_length(x) == 0)
         return g->values.items[symbol_index(x)];
-    const Term *terms = g->form_terms.items + symbol_index(x);
+    const Term *terms = g->terms.items + symbol_index(x);
     double total = 0;
     for (uint32_t i = 0; i < symbol_form_length(x); i++)
         total += terms[i].coefficient * g->values.items[terms[i].node];
@@ -78,24 +78,30 @@ static void require_node(Graph *g, NodeId id, double low, double high) {
 
 /* A sum is finite, or is a number, if its terms are. Checking them instead leaves the sum free to
  * be merged or collapsed. `bound` is DBL_MAX or infinity. */
-static bool require_terms(Graph *g, const Terms *pool, size_t first, size_t count, double bound,
-                          int depth) {
+static bool require_terms(Graph *g, size_t first, size_t count, double bound, int depth);
+
+static void require_bounded(Graph *g, NodeId id, double bound, int depth) {
     enum { DEEPEST = 8 };
+    Node *node = &g->nodes.items[id];
+    uint8_t strength = bound == DBL_MAX ? 2 : 1;
+    bool everywhere = real_is_constant(g->predicate) || node->op == OP_INPUT;
+    if (id == NODE_ONE || node->bounded >= strength)
+        return;
+    if (!everywhere) {
+        require_node(g, id, -bound, bound);
+        return;
+    }
+    node->bounded = strength;
+    if (node->op != OP_LINEAR || depth == DEEPEST ||
+        !require_terms(g, node->row.first, node->row.count, bound, depth + 1))
+        add_check(g, id, -bound, bound);
+}
+
+static bool require_terms(Graph *g, size_t first, size_t count, double bound, int depth) {
     for (size_t i = first; i < first + count; i++) {
-        Term term = pool->items[i];
-        Node *node = &g->nodes.items[term.node];
-        if (!(fabs(term.coefficient) <= bound))
+        if (!(fabs(g->terms.items[i].coefficient) <= bound))
             return false;
-        if (term.node == NODE_ONE || node->bounded >= 1 + (bound == DBL_MAX))
-            continue;
-        if (real_is_constant(g->predicate) || node->op == OP_INPUT)
-            node->bounded = 1 + (bound == DBL_MAX);
-        if (node->op == OP_INPUT)
-            add_check(g, term.node, -bound, bound);
-        else if (node->op != OP_LINEAR || depth == DEEPEST || !real_is_constant(g->predicate) ||
-                 !require_terms(g, &g->row_terms, node->row.first, node->row.count, bound,
-                                depth + 1))
-            require_node(g, term.node, -bound, bound);
+        require_bounded(g, g->terms.items[i].node, bound, depth);
     }
     return true;
 }
@@ -105,13 +111,10 @@ bool graph_require_range(Graph *g, Real x, double low, double high) {
         double number = graph_concrete(g, x);
         return number >= low && number <= high;
     }
-    if (low == -high && high >= DBL_MAX) {
-        Term single = {1, symbol_index(x)};
-        size_t length = symbol_form_length(x);
-        if (length ? require_terms(g, &g->form_terms, symbol_index(x), length, high, 0)
-                   : require_terms(g, &(Terms){.items = &single}, 0, 1, high, 0))
-            return true;
-    }
-    require_node(g, real_node(g, x, ROLE_CHECKED), low, high);
+    bool only_bounded = low == -high && high >= DBL_MAX;
+    if (only_bounded && !symbol_form_length(x))
+        require_bounded(g, symbol_index(x), high, 0);
+    else if (!only_bounded || !require_terms(g, symbol_index(x), symbol_form_length(x), high, 0))
+        require_node(g, real_node(g, x, ROLE_CHECKED), low, high);
     return true;
 }

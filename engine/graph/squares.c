@@ -157,15 +157,15 @@ static void rank_columns(Collapse *c, const Terms *terms, const Square *squares,
     c->columns.count = 0;
     for (size_t s = 0; s < count; s++) {
         size_t row = open_residual(c, terms->items[squares[s].term]);
-        for (size_t i = row; i < g->row_terms.count; i++) {
-            NodeId id = g->row_terms.items[i].node;
+        for (size_t i = row; i < g->terms.count; i++) {
+            NodeId id = g->terms.items[i].node;
             if (rank[id] >= c->columns.count || c->columns.items[rank[id]].node != id) {
                 rank[id] = (uint32_t)c->columns.count;
                 LIST_PUSH(c->arena, c->columns, (Term){id == NODE_ONE ? INFINITY : 0, id});
             }
             c->columns.items[rank[id]].coefficient++;
         }
-        g->row_terms.count = row;
+        g->terms.count = row;
     }
     if (c->columns.count)
         qsort(c->columns.items, c->columns.count, sizeof(Term), by_count);
@@ -193,11 +193,11 @@ static bool factorise(Collapse *c, const Terms *terms, const Square *squares, si
     for (size_t s = 0; s < count; s++) {
         size_t row = open_residual(c, terms->items[squares[s].term]);
         uint32_t length = 0;
-        for (size_t i = row; i < g->row_terms.count && c->work <= c->work_limit; i++)
-            if (g->row_terms.items[i].coefficient != 0)
+        for (size_t i = row; i < g->terms.count && c->work <= c->work_limit; i++)
+            if (g->terms.items[i].coefficient != 0)
                 c->row[length++] =
-                    (Term){g->row_terms.items[i].coefficient, rank[g->row_terms.items[i].node]};
-        g->row_terms.count = row;
+                    (Term){g->terms.items[i].coefficient, rank[g->terms.items[i].node]};
+        g->terms.count = row;
         if (c->work > c->work_limit)
             return false;
         sort_row(c->row, length);

@@ -26,7 +26,7 @@ static Real bernoulli_draw(Graph *g, const Real *x) {
 }
 
 static Real bernoulli_logit_density(Graph *g, Element *at) {
-    return NEG(SOFTPLUS(MUL(SUB(1, MUL(2, at->x[0])), at->x[1])));
+    return NEG(BINARY(SOFTPLUS, at->x[1], SUB(1, MUL(2, at->x[0]))));
 }
 
 static Real bernoulli_logit_draw(Graph *g, const Real *x) {
