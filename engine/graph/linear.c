@@ -6,10 +6,17 @@
 
 /* A longer form becomes a row, so that running sums cost linear time and memory. */
 enum { LONGEST_FORM = 16 };
+/* Multiplying out x' = 3x - f(x) step after step would lose the feedback that corrects rounding.
+ * So a form counts how often it was enlarged, above its length, and then becomes a row. */
+enum { ENLARGED = 1 << 8, MOST_ENLARGED = 2 * ENLARGED };
 enum { ROLE_LONG_FORM = 1 << 16, ROLE_SHARED, ROLE_SUM };
 
 static uint32_t term_count(Real x) {
     return real_is_constant(x) ? 1 : MAX(symbol_form_length(x), 1U);
+}
+
+static uint32_t enlargements(Real x) {
+    return real_is_constant(x) ? 0 : (uint32_t)(real_bits(x) >> 32) & 0xFF00;
 }
 
 /* The terms of any Real; `single` is storage for a constant or a node. */
@@ -145,14 +152,15 @@ static Real combine(Graph *g, Real a, double sign, Real b) {
         *longer = node_real(g, real_node(g, *longer, ROLE_LONG_FORM));
         return sign > 0 ? real_add(g, a, b) : real_sub(g, a, b);
     }
+    uint32_t enlarged = MAX(enlargements(a), enlargements(b));
     /* A sum that grows term by term finds its parts side by side, and copies nothing. */
     if (sign > 0 && !real_is_constant(b) && symbol_form_length(b) &&
         form_ends_at(a, symbol_index(b)))
-        return real_symbol(symbol_index(a), length);
+        return real_symbol(symbol_index(a), enlarged | length);
     if (!form_ends_at(a, g->terms.count))
         append_terms(g, 1, a);
     append_terms(g, sign, b);
-    return real_symbol((uint32_t)g->terms.count - length, length);
+    return real_symbol((uint32_t)g->terms.count - length, enlarged | length);
 }
 
 static Real scale(Graph *g, double factor, Real x) {
@@ -162,10 +170,11 @@ static Real scale(Graph *g, double factor, Real x) {
         return real_constant(factor == 0 ? 0 : NAN);
     if (isinf(factor))
         return real_binary(g, OP_MUL, real_constant(factor), x);
-    if (g->exact && factor != -1 && symbol_form_length(x))
+    uint32_t enlarged = enlargements(x) + (term_count(x) > 1 && fabs(factor) > 1 ? ENLARGED : 0);
+    if (enlarged > MOST_ENLARGED || (g->exact && factor != -1 && symbol_form_length(x)))
         return real_mul(g, real_constant(factor), node_real(g, real_node(g, x, ROLE_SHARED)));
     append_terms(g, factor, x);
-    return real_symbol((uint32_t)g->terms.count - term_count(x), term_count(x));
+    return real_symbol((uint32_t)g->terms.count - term_count(x), enlarged | term_count(x));
 }
 
 Real real_add(Graph *g, Real a, Real b) {
@@ -210,7 +219,7 @@ Real real_div(Graph *g, Real a, Real b) {
 }
 
 /* Ends a row as a form if it is short, so that it can still join others. */
-static Real finish_sum(Graph *g, size_t row) {
+static Real finish_sum(Graph *g, size_t row, uint32_t enlarged) {
     const Term *terms = g->terms.items + row;
     size_t count = g->terms.count - row;
     if (count <= 1 && (count == 0 || terms->node == NODE_ONE)) {
@@ -219,7 +228,7 @@ static Real finish_sum(Graph *g, size_t row) {
     }
     if (count > LONGEST_FORM - 2)
         return node_real(g, row_end(g, row, ROLE_SUM));
-    return real_symbol((uint32_t)row, (uint32_t)count);
+    return real_symbol((uint32_t)row, enlarged | (uint32_t)count);
 }
 
 Real real_sum(Graph *g, const Real *x, size_t count) {
@@ -232,10 +241,13 @@ Real real_sum(Graph *g, const Real *x, size_t count) {
     size_t row = row_begin(g);
     if (total != 0)
         row_add(g, row, total, NODE_ONE);
-    for (; i < count; i++)
+    uint32_t enlarged = 0;
+    for (; i < count; i++) {
         if (!real_is(x[i], 0))
             row_add_real(g, row, 1, x[i]);
-    return finish_sum(g, row);
+        enlarged = MAX(enlarged, enlargements(x[i]));
+    }
+    return finish_sum(g, row, enlarged);
 }
 
 Real real_dot(Graph *g, const Real *a, size_t a_stride, const Real *b, size_t b_stride,
@@ -276,5 +288,5 @@ Real real_dot(Graph *g, const Real *a, size_t a_stride, const Real *b, size_t b_
     if (total != 0)
         row_add(g, row, total, NODE_ONE);
     arena_release(&g->scratch, mark);
-    return finish_sum(g, row);
+    return finish_sum(g, row, 0);
 }

@@ -126,7 +126,7 @@ static inline uint32_t symbol_index(Real x) {
 }
 
 static inline uint32_t symbol_form_length(Real x) {
-    return (uint16_t)(real_bits(x) >> 32);
+    return (uint8_t)(real_bits(x) >> 32);
 }
 
 /* The node that x is, or NULL for a constant or a form. Making a node moves it. */

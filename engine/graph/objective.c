@@ -1,11 +1,13 @@
 #include "graph/objective.h"
 
+#include <math.h>
+
 Terms graph_objective(Graph *g, NodeId sum) {
     double *weights = ARENA_NEW(&g->scratch, double, sum + 1);
     weights[sum] = 1;
     for (NodeId id = sum; id > 0; id--) {
         const Node *node = &g->nodes.items[id];
-        if (weights[id] == 0 || node->op != OP_LINEAR)
+        if (weights[id] == 0 || node->op != OP_LINEAR || !(fabs(weights[id]) <= HEAVIEST_EXPANDED))
             continue;
         const Term *terms = node_terms(g, node);
         for (uint32_t i = 0; i < node->row.count; i++)

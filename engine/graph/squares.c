@@ -74,7 +74,8 @@ static void flatten(Collapse *c, size_t row, double factor, NodeId id, int depth
     Graph *g = c->g;
     const Node *node = &g->nodes.items[id];
     if (node->op != OP_LINEAR || depth == DEEPEST_ROW ||
-        (depth && c->uses[id] >= SHARED_ROW_USES) || c->work > c->work_limit) {
+        (depth && (c->uses[id] >= SHARED_ROW_USES || fabs(factor) > HEAVIEST_EXPANDED)) ||
+        c->work > c->work_limit) {
         row_add(g, row, factor, id);
         return;
     }

@@ -143,7 +143,11 @@ static Value read_place(Evaluator *ev, const Expr *expr, const Place *place) {
     return value;
 }
 
-static void require_in_range(Graph *g, Real index, int size) {
+/* Readies an index that is a symbol for being compared with each position in turn. */
+static void open_enumeration(Graph *g, Real index, int size) {
+    if (size == 0 || size > (g->exact ? ENUMERATED_FOR_VALUES : ENUMERATED_FOR_GRADIENTS))
+        graph_give_up(g);
+    graph_speculate(g, size);
     Real outer = g->predicate;
     Real below = real_binary(g, OP_LESS, index, real_constant(1));
     Real above = real_binary(g, OP_LESS, real_constant(size), index);
@@ -165,9 +169,7 @@ static Value read_selected(Evaluator *ev, const Expr *expr, const Value *whole,
     }
     Real index = selections[d].first;
     int size = whole->dims[d];
-    if (size == 0 || size > (g->exact ? ENUMERATED_FOR_VALUES : ENUMERATED_FOR_GRADIENTS))
-        graph_give_up(g);
-    require_in_range(evaluator_at(ev, expr->position), index, size);
+    open_enumeration(evaluator_at(ev, expr->position), index, size);
     Value result = {0};
     for (int k = 1; k <= size; k++) {
         selections[d].first = real_constant(k);
@@ -242,22 +244,50 @@ static inline void write_cell(Graph *g, const Binding *binding, Real *cell, Real
         real_same(g->predicate, binding->predicate) ? x : real_select(g, g->predicate, x, *cell);
 }
 
-static void assign_scalar(Evaluator *ev, const Stmt *stmt, const Binding *binding) {
-    const Expr *target = stmt->assignment.target;
+static inline void update_cell(Evaluator *ev, const Stmt *stmt, const Binding *binding, Real *cell,
+                               Real x) {
     const Function *combine = stmt->assignment.combine;
-    Real x = eval_scalar(ev, stmt->assignment.value), *cell = binding->value.cells;
-    if (target->kind == EXPR_INDEXED && target->args[0]->kind == EXPR_VARIABLE) {
-        Real indexes[MAX_RANK];
-        eval_indexes(ev, target, indexes);
-        cell = scalar_cell(ev, target, &binding->value, indexes);
-    } else if (target->kind == EXPR_INDEXED) {
-        Place place = eval_place(ev, target);
-        cell = place_cell(&place, 0);
-    }
     Graph *g = evaluator_at(ev, stmt->position);
     if (combine)
         x = combine->scalar(g, combine, (Real[]){predicate_narrow(g, *cell), x});
     write_cell(g, binding, cell, x);
+}
+
+/* An index that is a symbol assigns to each cell that it could name, under a predicate. */
+static void update_selected(Evaluator *ev, const Stmt *stmt, const Binding *binding, Real *indexes,
+                            Real x) {
+    const Expr *target = stmt->assignment.target;
+    Graph *g = evaluator_at(ev, target->position);
+    int d = 0;
+    while (d < target->n_indexes && (real_is_constant(indexes[d]) || g->eager))
+        d++;
+    if (d == target->n_indexes) {
+        update_cell(ev, stmt, binding, scalar_cell(ev, target, &binding->value, indexes), x);
+        return;
+    }
+    const Real index = indexes[d], outer = g->predicate;
+    open_enumeration(g, index, binding->value.dims[d]);
+    for (int k = 1; k <= binding->value.dims[d]; k++) {
+        indexes[d] = real_constant(k);
+        g->predicate = predicate_and(g, outer, real_binary(g, OP_EQUAL, index, indexes[d]));
+        update_selected(ev, stmt, binding, indexes, x);
+    }
+    g->predicate = outer;
+    indexes[d] = index;
+}
+
+static void assign_scalar(Evaluator *ev, const Stmt *stmt, const Binding *binding) {
+    const Expr *target = stmt->assignment.target;
+    Real x = eval_scalar(ev, stmt->assignment.value), indexes[MAX_RANK];
+    if (target->kind == EXPR_VARIABLE) {
+        update_cell(ev, stmt, binding, binding->value.cells, x);
+    } else if (target->args[0]->kind == EXPR_VARIABLE) {
+        eval_indexes(ev, target, indexes);
+        update_selected(ev, stmt, binding, indexes, x);
+    } else {
+        Place place = eval_place(ev, target);
+        update_cell(ev, stmt, binding, place_cell(&place, 0), x);
+    }
 }
 
 void run_assignment(Evaluator *ev, const Stmt *stmt) {

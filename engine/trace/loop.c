@@ -3,24 +3,30 @@
 
 enum { ALWAYS_UNROLLED = 64 }; /* counted loops this short need no limit */
 
+#define UNCOUNTED INT64_MAX
+
 typedef struct {
     const Stmt *stmt;
     Value container; /* of a foreach */
     int64_t first, trips, done;
     Real counter;
+    Real last; /* of a for; if it is a symbol, the loop runs as a while */
 } Loop;
 
 static void open_loop(Evaluator *ev, Loop *loop) {
     const Stmt *stmt = loop->stmt;
     if (stmt->kind == STMT_FOR) {
         loop->first = eval_int(ev, stmt->expr);
-        loop->trips = eval_int(ev, stmt->last) - loop->first + 1;
+        loop->last = eval_scalar(ev, stmt->last);
+        bool counted = real_is_constant(loop->last) || ev->g->eager;
+        loop->trips =
+            counted ? (int64_t)graph_concrete(ev->g, loop->last) - loop->first + 1 : UNCOUNTED;
     } else if (stmt->kind == STMT_FOREACH) {
         loop->container = eval_value(ev, stmt->expr);
         loop->trips =
             loop->container.type.array_rank ? loop->container.dims[0] : loop->container.size;
     } else {
-        loop->trips = INT64_MAX;
+        loop->trips = UNCOUNTED;
     }
 }
 
@@ -41,7 +47,12 @@ static void test_condition(Evaluator *ev, void *context) {
     const Loop *loop = context;
     Graph *g = ev->g;
     ArenaMark mark = arena_mark(ev->arena);
-    Real condition = eval_condition(ev, loop->stmt->expr);
+    if (!real_is_constant(g->predicate)) /* it may be endless, and yet reached by no point */
+        graph_speculate(g, 1);
+    Real condition = loop->stmt->kind == STMT_WHILE
+                         ? eval_condition(ev, loop->stmt->expr)
+                         : real_binary(evaluator_at(ev, loop->stmt->position), OP_LESS_EQUAL,
+                                       loop->counter, loop->last);
     Real leaving = predicate_and(g, g->predicate, predicate_not(g, condition));
     ev->frame->broken = predicate_or(g, ev->frame->broken, leaving);
     g->predicate = predicate_and(g, g->predicate, condition);
@@ -86,17 +97,17 @@ void run_loop(Evaluator *ev, const Stmt *stmt) {
     const uint32_t context = g->context;
     const double repetitions = g->repetitions;
     bool stranded = graph_wants_strands(g, (size_t)MAX(loop.trips, 0));
-    if (!stranded && stmt->kind != STMT_WHILE)
+    if (!stranded && loop.trips != UNCOUNTED)
         g->repetitions *= (double)loop.trips;
     frame->broken = real_constant(0);
 
     Real previous = entry;
     for (int unrolled = 0; loop.done < loop.trips && !real_is(g->predicate, 0); loop.done++) {
         graph_tick(g);
-        if (stmt->kind == STMT_WHILE)
-            predicate_run(ev, test_condition, &loop);
-        else
+        if (stmt->kind != STMT_WHILE)
             bind_variable(ev, &loop);
+        if (loop.trips == UNCOUNTED)
+            predicate_run(ev, test_condition, &loop);
         if (real_is(g->predicate, 0) ||
             (!real_same(g->predicate, previous) && loop.trips > ALWAYS_UNROLLED &&
              !may_unroll(ev, &unrolled)))

@@ -88,6 +88,15 @@ model { target += (49 * (x > 0)) %/% 49 + 10 * (-7 %/% 2) + 100 * (-7 % 2); }
 transformed data { int big = 2147483647; int more = big + 1; }
 // refused: overflow
 
+// case: a recurrence that is stable only through its nonlinear part
+parameters { real u; }
+model {
+  real x = u;
+  for (t in 1:200) x = 50 * x - 49.5 * abs(x) + 1;
+  target += x + u;
+}
+// at 0.3: lp 2.3
+
 // case: a square root's domain survives being squared
 parameters { real x; }
 model { target += -square(sqrt(x)); }

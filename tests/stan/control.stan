@@ -80,6 +80,20 @@ model {
 // at 2: lp 40000
 // at -2: lp -6
 
+// case: a for loop whose end depends on a parameter
+functions { int terms(real x) { int n = 0; while (n < x) n += 1; return n; } }
+parameters { real x; }
+model { for (k in 1:terms(x)) target += k * x; }
+// at -1: lp 0
+// at 2.5: lp 15
+// at 19.5: lp 4095
+
+// case: an endless loop that no point reaches
+// interpreted
+parameters { real x; }
+model { if (x > 1e9) while (1) { } target += x; }
+// at 1: lp 1
+
 // case: Newton's iteration, left by return
 functions {
   real root(real a) {

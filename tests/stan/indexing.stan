@@ -81,7 +81,6 @@ model {
 // at 6: fails index 3 is out of range for scale
 
 // case: writing at an index that depends on a parameter
-// interpreted
 parameters { real x; }
 model {
   vector[2] v = [1, 1]';
