@@ -33,10 +33,10 @@ static double largest_column_sum(size_t n, const double *a) {
 }
 
 /* The result lies in `scratch`, which holds four matrices. */
-static Dual exponential(int n, Dual a, double *scratch) {
+static Dual exponential(int n, Dual a, bool with_slope, double *scratch) {
     size_t size = (size_t)n * n;
-    Dual x = {scratch, a.slope ? scratch + size : NULL};
-    Dual y = {scratch + 2 * size, a.slope ? scratch + 3 * size : NULL}, spare;
+    Dual x = {scratch, with_slope ? scratch + size : NULL};
+    Dual y = {scratch + 2 * size, with_slope ? scratch + 3 * size : NULL}, spare;
     double norm = largest_column_sum(n, a.value);
     dense_fill(2 * size, isfinite(norm) ? 0 : NAN, scratch);
     if (!isfinite(norm))
@@ -60,7 +60,7 @@ static void exp_forward(const void *settings, void *work, const double *in, doub
                         bool differentiate) {
     (void)differentiate;
     int n = ((const DenseShape *)settings)->n;
-    Dual result = exponential(n, (Dual){(double *)in, NULL}, ((DenseWork *)work)->numbers);
+    Dual result = exponential(n, (Dual){(double *)in, NULL}, false, ((DenseWork *)work)->numbers);
     memcpy(out, result.value, (size_t)n * n * sizeof *out);
 }
 
@@ -73,7 +73,7 @@ static void exp_backward(const void *settings, void *work, const double *in, con
         for (size_t i = 0; i < n; i++)
             in_adjoint[j * n + i] = in[i * n + j];
     Dual result =
-        exponential((int)n, (Dual){in_adjoint, out_adjoint}, ((DenseWork *)work)->numbers);
+        exponential((int)n, (Dual){in_adjoint, out_adjoint}, true, ((DenseWork *)work)->numbers);
     memcpy(in_adjoint, result.slope, n * n * sizeof *in_adjoint);
 }
 

@@ -77,7 +77,7 @@ static Value transform(const Call *call) {
     const Value *given = &call->args[0];
     if (transform->settings != STRUCTURE && type_rank(given->type) != type_rank(call->result))
         graph_fail(call->g, "a scalar cannot have a container as its bound, offset or multiplier");
-    int dims[MAX_RANK];
+    int dims[MAX_RANK] = {0};
     for (int d = 0; d < type_rank(given->type); d++)
         dims[d] = given->dims[d];
     return transform->direction == UNCONSTRAIN
