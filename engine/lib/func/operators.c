@@ -109,7 +109,7 @@ static Value transpose(const Call *call) {
     "row_vector(row_vector, real); matrix(real, matrix); matrix(matrix, real)"
 #define CELL_BY_CELL \
     WITH_SCALAR      \
-        "; vector(vector, vector); row_vector(row_vector, row_vector); matrix(matrix, matrix)"
+    "; vector(vector, vector); row_vector(row_vector, row_vector); matrix(matrix, matrix)"
 #define INTS "int(int, int)"
 #define COMPARISON "int(int, int); int(real, real)"
 

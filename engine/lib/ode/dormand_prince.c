@@ -60,7 +60,8 @@ static bool take(Ode *ode, const Step *step) {
 static double error_ratio(const Ode *ode, const Step *s) {
     double worst = 0;
     for (size_t i = 0; i < s->size; i++) {
-        double scale = ode->absolute + ode->relative * (fabs(s->from[i]) + fabs(s->to[i] - s->from[i]));
+        double scale =
+            ode->absolute + ode->relative * (fabs(s->from[i]) + fabs(s->to[i] - s->from[i]));
         double ratio = fabs(blend(s, ERROR_WEIGHTS, STAGES, i)) / scale;
         if (isnan(ratio) || isinf(scale))
             return INFINITY;
