@@ -44,8 +44,6 @@ const StanProgram *input_parse(Arena *arena, Bytes source, const char *field, si
         arena->budget = &budget;
         program = stan_parse(arena, text.bytes, error);
         arena->budget = callers_budget;
-        if (!program)
-            stan_show_position(text.bytes, error);
     }
     if (!program)
         error_at_field(error, "%s", field);

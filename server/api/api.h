@@ -1,0 +1,18 @@
+/* The routes of the HTTP API. schema/openapi.json describes them. */
+#pragma once
+
+#include "http/server.h"
+#include "run/runner.h"
+
+#define MCMCD_VERSION "0.1.0"
+
+/* Each request's `app`. Fixed once the server has started. */
+typedef struct {
+    Runner *runner;
+    Store *store;
+    HttpServer *http;
+    SpecLimits limits; /* `model` comes with each task */
+    double request_timeout_s;
+} App;
+
+const Route *api_routes(size_t *count);

@@ -1,0 +1,189 @@
+/* GET /v1/jobs/{id}/draws.*: streamed chain by chain, up to what was committed when it began. */
+#include "store/draws.h"
+#include "api/columns.h"
+#include "api/handlers.h"
+#include "util/json.h"
+#include "util/memory.h"
+
+typedef struct Export Export;
+
+/* A form of export. `begin_chain` may be NULL. */
+typedef struct {
+    const char *content_type;
+    void (*begin)(const Export *, Text *);
+    void (*begin_chain)(const Export *, Text *);
+    /* The row's values are `stride` apart. */
+    void (*row)(const Export *, const double *values, size_t stride, Text *);
+    const char *chain_end, *end;
+} Form;
+
+struct Export {
+    const Form *form;
+    Store *store;
+    JobInfo job;
+    const JobLayout *layout;
+    Columns columns;
+    uint64_t *committed;
+    size_t first_chain, end_chain, after, limit, thin;
+
+    size_t chain;
+    DrawReader *reader; /* NULL between chains */
+    DrawChunk chunk;
+    size_t chunk_row;
+    uint64_t chain_rows, all_rows; /* written so far */
+};
+
+static void csv_begin(const Export *export, Text *out) {
+    text_add(out, ".chain,.iteration,.draw");
+    for (size_t i = 0; i < export->columns.count; i++) {
+        text_add_char(out, ',');
+        column_write_csv(out, export->layout, export->columns.items[i]);
+    }
+    text_add_char(out, '\n');
+}
+
+static void csv_row(const Export *export, const double *values, size_t stride, Text *out) {
+    text_add_number(out, (double)export->chain + 1);
+    text_add_char(out, ',');
+    text_add_number(out, (double)(export->after + export->chain_rows * export->thin + 1));
+    text_add_char(out, ',');
+    text_add_number(out, (double)export->all_rows + 1);
+    for (size_t i = 0; i < export->columns.count; i++) {
+        text_add_char(out, ',');
+        text_add_number(out, values[i * stride]);
+    }
+    text_add_char(out, '\n');
+}
+
+static void json_begin(const Export *export, Text *out) {
+    char name[COLUMN_NAME_SIZE];
+    json_begin_object(out, NULL);
+    json_begin_array(out, "variables");
+    for (size_t i = 0; i < export->columns.count; i++)
+        json_string(out, NULL, column_name(export->layout, export->columns.items[i], name));
+    json_end_array(out);
+    json_begin_array(out, "chains");
+}
+
+/* A block may start at a chain or a row, where util/json.h cannot see what came before. */
+static void json_begin_chain(const Export *export, Text *out) {
+    text_printf(out, "%s{\"chain\":%zu,\"draws\":[", export->chain > export->first_chain ? "," : "",
+                export->chain + 1);
+}
+
+static void json_row(const Export *export, const double *values, size_t stride, Text *out) {
+    text_add(out, export->chain_rows > 0 ? ",[" : "[");
+    for (size_t i = 0; i < export->columns.count; i++)
+        json_number(out, NULL, values[i * stride]);
+    json_end_array(out);
+}
+
+static const Form csv_form = {"text/csv; charset=utf-8", csv_begin, NULL, csv_row, "", ""};
+static const Form json_form = {"application/json", json_begin, json_begin_chain,
+                               json_row,           "]}",       "]}\n"};
+
+static bool open_chain(Export *export, Text *out, Error *error) {
+    uint64_t committed = export->committed[export->chain];
+    uint64_t left = committed > export->after ? committed - export->after : 0;
+    DrawRange range = {.job_key = export->job.key,
+                       .chain = export->chain,
+                       .columns = export->columns.items,
+                       .n_columns = export->columns.count,
+                       .first = MIN(export->after, committed),
+                       .count = MIN((left + export->thin - 1) / export->thin, export->limit),
+                       .step = export->thin};
+    export->reader = draw_reader_new(export->store, &range, error);
+    export->chain_rows = 0;
+    if (export->form->begin_chain)
+        export->form->begin_chain(export, out);
+    return export->reader;
+}
+
+static void close_reader(void *state) {
+    Export *export = state;
+    if (export->reader)
+        draw_reader_free(export->reader);
+    export->reader = NULL;
+}
+
+static bool fill_block(void *state, Text *out, bool *done, Error *error) {
+    Export *export = state;
+    while (export->chain < export->end_chain && out->length < STREAM_BLOCK_BYTES && !out->failed) {
+        if (export->chunk_row < export->chunk.n_rows) {
+            export->form->row(export, export->chunk.values + export->chunk_row++,
+                              export->chunk.n_rows, out);
+            export->chain_rows++;
+            export->all_rows++;
+            continue;
+        }
+        if ((!export->reader && !open_chain(export, out, error)) ||
+            !draw_reader_next(export->reader, &export->chunk, error))
+            return false;
+        export->chunk_row = 0;
+        if (export->chunk.n_rows == 0) {
+            close_reader(export);
+            text_add(out, export->form->chain_end);
+            export->chain++;
+        }
+    }
+    *done = export->chain == export->end_chain;
+    if (*done)
+        text_add(out, export->form->end);
+    return true;
+}
+
+static bool choose_columns(Request *request, Export *export, Error *error) {
+    const JobLayout *layout = export->layout;
+    const char *variables = request_parameter(request, "variables");
+    if (variables)
+        return columns_parse(layout, variables, &request->arena, &export->columns, error) &&
+               columns_check_saved(layout, export->columns, error);
+    if (!columns_all(layout, 0, true, &request->arena, &export->columns, error))
+        return false;
+    size_t first_output = layout->n_stats;
+    bool kept_none = export->columns.count == layout->n_stats && layout->n_outputs > 0;
+    return !kept_none || columns_check_saved(layout, (Columns){&first_output, 1}, error);
+}
+
+static bool choose_rows(const Request *request, Export *export, Error *error) {
+    const size_t most = (size_t)1e15;
+    size_t chain = 0;
+    export->limit = most;
+    export->thin = 1;
+    if (!request_count(request, "chain", 1, export->job.n_chains, &chain, error) ||
+        !request_count(request, "after", 0, most, &export->after, error) ||
+        !request_count(request, "limit", 0, most, &export->limit, error) ||
+        !request_count(request, "thin", 1, most, &export->thin, error))
+        return false;
+    export->chain = export->first_chain = chain > 0 ? chain - 1 : 0;
+    export->end_chain = chain > 0 ? chain : export->job.n_chains;
+    return true;
+}
+
+static bool export_draws(Request *request, const Form *form, Error *error) {
+    const App *app = request->app;
+    Export *export = api_new_state(request, sizeof *export, error);
+    if (!export || !columns_open_job(request, &export->job, &export->layout, error) ||
+        !choose_columns(request, export, error) || !choose_rows(request, export, error))
+        return false;
+    export->form = form;
+    export->store = app->store;
+    export->committed = ARENA_NEW(&request->arena, uint64_t, export->job.n_chains);
+    if (!export->committed)
+        return out_of_memory(error);
+    if (!store_count_draws(app->store, export->job.key, export->job.n_chains, export->committed,
+                           error))
+        return false;
+    request->response.content_type = form->content_type;
+    request->response.stream = (Stream){fill_block, close_reader, export};
+    form->begin(export, &request->response.body);
+    return true;
+}
+
+bool draws_csv(Request *request, Error *error) {
+    return export_draws(request, &csv_form, error);
+}
+
+bool draws_json(Request *request, Error *error) {
+    return export_draws(request, &json_form, error);
+}

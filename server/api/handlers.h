@@ -1,0 +1,40 @@
+/* Every route's handler, and the steps that they share. */
+#pragma once
+
+#include "api/api.h"
+
+Handler jobs_submit, jobs_list, jobs_get, jobs_cancel, jobs_delete, jobs_log;
+Handler progress_get, diagnostics_get;
+Handler summary_json, summary_csv, summary_text;
+Handler draws_csv, draws_json;
+Handler models_put, models_list, models_get, density_post;
+Handler service_health, service_metrics, service_openapi;
+
+/* Replies with the job that request->id names. Once it has ended, the status is `ended_status`. */
+bool jobs_reply(Request *, int ended_status, Error *);
+
+/* Work that runs on a worker, under a job's limits and the request timeout. */
+typedef bool Work(Request *, const SpecLimits *, Error *);
+/* From a handler, as its last act: pauses the request for the work. Afterwards `then` gets the
+ * request, still paused, on any thread; with NULL the response is sent. */
+bool api_work(Request *, Work *, void (*then)(Request *), Error *);
+
+/* Reads the parameter `wait`; 0 if it is absent. */
+bool api_wait_seconds(const Request *, double *seconds, Error *);
+/* Resumes a paused request with `next` once the job request->id has ended, or has history after a
+ * cursor that is not NULL, or the time is up, or the client has gone. */
+void api_watch(Request *, const char *cursor, double seconds, Handler *next);
+/* From a handler, as its last act: goes on with `next`, after any `wait`. */
+bool api_after_wait(Request *, const char *cursor, Handler *next, Error *);
+
+/* The body's texts: JSON whatever the content type says, unless it says multipart. */
+bool api_read_texts(const Request *, SpecRequest *, Error *);
+
+/* Zeroed memory for request->state, or NULL with the Error set. */
+void *api_new_state(Request *, size_t size, Error *);
+
+/* For long loops in a Work. */
+bool api_check_stop(const SpecLimits *, Error *);
+
+/* A time as RFC 3339, or null for 0. */
+void api_write_time(Text *, const char *key, int64_t milliseconds);

@@ -1,0 +1,37 @@
+#include "api/handlers.h"
+
+#define PARAMETERS(...)                   \
+    .parameters = (const char *const[]) { \
+        __VA_ARGS__, NULL                 \
+    }
+#define SUMMARY_PARAMETERS PARAMETERS("variables", "quantiles", "wait")
+#define DRAWS_PARAMETERS PARAMETERS("variables", "chain", "after", "limit", "thin")
+
+// clang-format off
+static const Route routes[] = {
+    {"GET", "/v1/jobs/{id}/progress", progress_get, PARAMETERS("after", "wait")},
+    {"GET", "/v1/jobs/{id}", jobs_get, PARAMETERS("wait")},
+    {"POST", "/v1/jobs", jobs_submit, PARAMETERS("wait")},
+    {"GET", "/v1/jobs", jobs_list, PARAMETERS("state", "label", "limit", "after"), .offload = true},
+    {"DELETE", "/v1/jobs/{id}", .handler = jobs_delete},
+    {"POST", "/v1/jobs/{id}/cancel", .handler = jobs_cancel},
+    {"GET", "/v1/jobs/{id}/log", jobs_log, .offload = true},
+    {"GET", "/v1/jobs/{id}/summary", summary_json, SUMMARY_PARAMETERS},
+    {"GET", "/v1/jobs/{id}/summary.csv", summary_csv, SUMMARY_PARAMETERS},
+    {"GET", "/v1/jobs/{id}/summary.txt", summary_text, SUMMARY_PARAMETERS},
+    {"GET", "/v1/jobs/{id}/draws.csv", draws_csv, DRAWS_PARAMETERS, .offload = true},
+    {"GET", "/v1/jobs/{id}/draws.json", draws_json, DRAWS_PARAMETERS, .offload = true},
+    {"GET", "/v1/jobs/{id}/diagnostics", diagnostics_get, PARAMETERS("variables", "lags", "bins")},
+    {"POST", "/v1/models", .handler = models_put},
+    {"GET", "/v1/models", models_list, PARAMETERS("limit")},
+    {"GET", "/v1/models/{id}", .handler = models_get},
+    {"POST", "/v1/density", .handler = density_post},
+    {"GET", "/healthz", service_health, .open = true},
+    {"GET", "/metrics", .handler = service_metrics},
+};
+// clang-format on
+
+const Route *api_routes(size_t *count) {
+    *count = COUNT_OF(routes);
+    return routes;
+}

@@ -1,0 +1,70 @@
+/* POST /v1/jobs. The request stays paused while a worker checks the job, the writer stores it, and
+ * any `wait` runs out. */
+#include "api/handlers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_KEY = 255 };
+
+typedef struct {
+    Submission submission;
+    double wait_s;
+    char fingerprint[DIGEST_SIZE], location[JOB_ID_SIZE + 16];
+} Submit;
+
+static bool reply_with_job(Request *request, Error *error) {
+    Submit *submit = request->state;
+    snprintf(submit->location, sizeof submit->location, "/v1/jobs/%s", request->id);
+    response_header(&request->response, "Location", submit->location);
+    if (submit->submission.existed)
+        response_header(&request->response, "Idempotent-Replayed", "true");
+    request->response.status = 202;
+    return jobs_reply(request, submit->wait_s > 0 ? 200 : 202, error);
+}
+
+static void job_is_stored(void *context, const Error *error) {
+    Request *request = context;
+    const Submit *submit = request->state;
+    request->id = submit->submission.id;
+    if (error)
+        request_resume(request, NULL, error);
+    else
+        api_watch(request, NULL, submit->wait_s, reply_with_job);
+}
+
+static void store_job(Request *request) {
+    const App *app = request->app;
+    Submit *submit = request->state;
+    runner_submit(app->runner, &submit->submission, job_is_stored, request);
+}
+
+static bool check_job(Request *request, const SpecLimits *limits, Error *error) {
+    const App *app = request->app;
+    Submit *submit = request->state;
+    SpecRequest texts;
+    if (!api_read_texts(request, &texts, error))
+        return false;
+    /* Of the parts, because a retry's multipart boundary differs. */
+    if (submit->submission.idempotency_key) {
+        Bytes parts[] = {texts.job, texts.model, texts.data};
+        store_digest(parts, COUNT_OF(parts), submit->fingerprint);
+        submit->submission.fingerprint = submit->fingerprint;
+    }
+    submit->submission.spec = spec_read(&texts, limits, app->store, error);
+    request_drop_body(request);
+    return submit->submission.spec;
+}
+
+bool jobs_submit(Request *request, Error *error) {
+    Submit *submit = api_new_state(request, sizeof *submit, error);
+    if (!submit || !api_wait_seconds(request, &submit->wait_s, error))
+        return false;
+    const char *key = request_header(request, "Idempotency-Key");
+    if (key && (!*key || strlen(key) > LONGEST_KEY)) {
+        error_set(error, ERROR_INVALID, "an Idempotency-Key has 1 to %d characters", LONGEST_KEY);
+        return error_at_field(error, "Idempotency-Key");
+    }
+    submit->submission.idempotency_key = key;
+    return api_work(request, check_job, store_job, error);
+}

@@ -1,0 +1,105 @@
+/* From a Response, or a failure, to libmicrohttpd's reply. */
+#include "http/exchange.h"
+#include "util/log.h"
+#include "util/problem.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum { SOCKET_BLOCK_BYTES = 64 * 1024 };
+
+void response_header(Response *response, const char *name, const char *value) {
+    assert(response->n_headers < RESPONSE_MAX_HEADERS);
+    response->headers[response->n_headers].name = name;
+    response->headers[response->n_headers++].value = value;
+}
+
+static bool fill_block(Request *request, Error *error) {
+    Exchange *exchange = (Exchange *)request;
+    Response *response = &request->response;
+    text_clear(&response->body);
+    exchange->sent = 0;
+    return response->stream.fill(response->stream.state, &response->body, &exchange->stream_done,
+                                 error) &&
+           text_check(&response->body, error);
+}
+
+/* An error ends the body without its last chunk, so the client sees that it is cut short. */
+static ssize_t read_stream(void *context, uint64_t position, char *buffer, size_t capacity) {
+    (void)position;
+    Exchange *exchange = context;
+    const Text *block = &exchange->request.response.body;
+    if (exchange->failed) {
+        log_error("a reply for %s was cut short: %s", exchange->request.id,
+                  exchange->error.message);
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    }
+    if (exchange->sent < block->length) {
+        size_t size = MIN(capacity, block->length - exchange->sent);
+        memcpy(buffer, block->bytes + exchange->sent, size);
+        exchange->sent += size;
+        return (ssize_t)size;
+    }
+    if (exchange->stream_done)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    Error error;
+    return request_offload(&exchange->request, fill_block, &error)
+               ? 0
+               : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+static void become_problem(Exchange *exchange) {
+    const Error *error = &exchange->error;
+    Response *response = &exchange->request.response;
+    text_free(&response->body);
+    *response = (Response){
+        .status = problem_status(error->kind),
+        .content_type = "application/problem+json",
+        .stream = {.release = response->stream.release, .state = response->stream.state}};
+    problem_write(&response->body, NULL, error);
+    if (response->status == MHD_HTTP_UNAUTHORIZED)
+        response_header(response, "WWW-Authenticate", "Bearer");
+    if (response->status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        response_header(response, "Allow", exchange->allowed_methods);
+    if (response->status == MHD_HTTP_TOO_MANY_REQUESTS ||
+        response->status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        response_header(response, "Retry-After", "1");
+    if (response->status == MHD_HTTP_INTERNAL_SERVER_ERROR)
+        log_error("a request failed: %s", error->message);
+}
+
+static struct MHD_Response *make_reply(Exchange *exchange) {
+    Response *response = &exchange->request.response;
+    Text *body = &response->body;
+    if (response->stream.fill)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SOCKET_BLOCK_BYTES, read_stream,
+                                                 exchange, NULL);
+    /* For the prompt that follows in a terminal. */
+    if (body->length > 0 && body->bytes[body->length - 1] != '\n')
+        text_add_char(body, '\n');
+    /* The exchange, which owns the bytes, outlives the sending. */
+    return MHD_create_response_from_buffer(body->length, body->bytes, MHD_RESPMEM_PERSISTENT);
+}
+
+enum MHD_Result reply_send(Exchange *exchange, bool then_close) {
+    Response *response = &exchange->request.response;
+    if (exchange->failed || !text_check(&response->body, &exchange->error))
+        become_problem(exchange);
+    struct MHD_Response *reply = make_reply(exchange);
+    if (!reply)
+        return MHD_NO;
+    if (response->status != MHD_HTTP_NO_CONTENT)
+        MHD_add_response_header(reply, "Content-Type", response->content_type);
+    MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(reply, "Cache-Control", "no-store");
+    if (then_close)
+        MHD_add_response_header(reply, "Connection", "close");
+    for (size_t i = 0; i < response->n_headers; i++)
+        MHD_add_response_header(reply, response->headers[i].name, response->headers[i].value);
+    exchange->server->replies[response->status / 100]++;
+    client_expect(exchange->client, response->body.length);
+    enum MHD_Result result =
+        MHD_queue_response(exchange->connection, (unsigned)response->status, reply);
+    MHD_destroy_response(reply);
+    return result;
+}

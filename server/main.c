@@ -1,0 +1,63 @@
+/* The daemon: reads its options, starts the runner and the HTTP server, and waits for a signal. */
+#include "config.h"
+#include "util/log.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+enum { EXIT_USAGE = 2 };
+
+static bool serve(const Config *config, Error *error) {
+    /* Before any thread starts, so that all inherit it. */
+    sigset_t stop_signals;
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+
+    App app = {.http = http_new(&config->http, error),
+               .limits = {.document = {config->json_memory, (int)config->max_nesting},
+                          .chains = (int64_t)config->max_chains,
+                          .values = config->runner.max_values},
+               .request_timeout_s = config->request_timeout_s};
+    app.runner = app.http ? runner_start(&config->runner, error) : NULL;
+    if (!app.runner) {
+        http_free(app.http);
+        return false;
+    }
+    app.store = runner_store(app.runner);
+    size_t n_routes;
+    const Route *routes = api_routes(&n_routes);
+    bool ok = http_start(app.http, routes, n_routes, &app, error);
+    if (ok) {
+        log_info("mcmcd %s, with %zu workers, is listening on %s", MCMCD_VERSION,
+                 config->runner.workers, http_url(app.http));
+        int received;
+        sigwait(&stop_signals, &received);
+        log_info("stopping on %s", received == SIGINT ? "SIGINT" : "SIGTERM");
+    }
+    runner_stop(app.runner);
+    http_free(app.http);
+    runner_free(app.runner);
+    return ok;
+}
+
+int main(int argc, char **argv) {
+    Config config;
+    Error error;
+    int status = EXIT_SUCCESS;
+    if (!config_read(&config, argc, argv, &error)) {
+        fprintf(stderr, "mcmcd: %s\nTry 'mcmcd --help'.\n", error.message);
+        status = EXIT_USAGE;
+    } else if (config.help) {
+        config_print_help(stdout);
+    } else if (config.version) {
+        puts("mcmcd " MCMCD_VERSION);
+    } else if (!serve(&config, &error)) {
+        log_error("%s", error.message);
+        status = EXIT_FAILURE;
+    }
+    config_free(&config);
+    return status;
+}
