@@ -16,16 +16,20 @@ Particle particle_new(const Metric *metric, Arena *arena) {
         .x = block, .gradient = block + n, .force = block + 2 * n, .momentum = block + 3 * n};
 }
 
-void particle_launch(Particle *particle, Chain *chain, const Metric *metric) {
+void particle_place(Particle *particle, const Chain *chain) {
     memcpy(particle->x, chain->point.x, chain->dim * sizeof(double));
     memcpy(particle->gradient, chain->point.gradient, chain->dim * sizeof(double));
+    particle->lp = chain->point.lp;
+}
+
+void particle_launch(Particle *particle, Chain *chain, const Metric *metric) {
+    particle_place(particle, chain);
     double squares = 0;
     for (size_t i = 0; i < chain->dim; i++) {
         double p = particle->momentum[i] = rng_normal(&chain->rng);
         squares += p * p;
     }
     SIMD_CHOOSE(dynamics)->whiten(metric, particle);
-    particle->lp = chain->point.lp;
     particle->energy = 0.5 * squares - particle->lp;
 }
 

@@ -51,6 +51,8 @@ typedef struct {
 SIMD_DECLARE(Dynamics, dynamics);
 
 Particle particle_new(const Metric *, Arena *);
+/* Copies the chain's point, and nothing else, into the particle. */
+void particle_place(Particle *, const Chain *);
 /* Puts the particle at the chain's point, with fresh momentum. */
 void particle_launch(Particle *, Chain *, const Metric *);
 /* Moves the chain's point to the particle. */

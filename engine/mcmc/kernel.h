@@ -19,7 +19,8 @@ typedef struct {
     /* For the pooled warm-up: the mean of 2 / (1 + exp|dH|). In equilibrium it has the same
      * expectation as `acceptance`, and less noise. */
     double balanced_acceptance;
-    double energy;                           /* Hamiltonian kernels only */
+    double energy_rise; /* for the pooled warm-up too: the most along the trajectory */
+    double energy;      /* Hamiltonian kernels only */
     double columns[SAMPLER_MAX_COLUMNS - 1]; /* those after lp__ */
 } Transition;
 

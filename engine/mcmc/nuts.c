@@ -3,8 +3,13 @@
 #include "mcmc/tree.h"
 #include "mcmc/warmup.h"
 
+#include <math.h>
+
 /* Varying the step keeps trajectories from resonating with the posterior's periods. */
 #define STEP_JITTER 0.1
+/* In a posterior that is near normal one step already gives an independent draw, so this share of
+ * trajectories, chosen at random, stop there. The rest keep a chain from sticking in a tail. */
+#define SINGLE_STEP_SHARE 0.75
 
 typedef struct {
     Warmup warmup;
@@ -71,13 +76,48 @@ static bool create(Chain *chain, Error *error) {
     return true;
 }
 
-static bool transition(Chain *chain, Transition *result, Error *error) {
+static bool run_trajectory(Chain *chain, double step_size, Transition *result, TreeSize *size,
+                           Error *error) {
     Nuts *nuts = chain->kernel;
-    int max_depth = warmup_depth_limit(chain, (int)settings_of(chain)->max_depth);
-    double step_size = chain->step_size * (1 + STEP_JITTER * (2 * rng_uniform(&chain->rng) - 1));
-    TreeSize size;
+    int allowed = (int)settings_of(chain)->max_depth,
+        max_depth = warmup_depth_limit(chain, allowed);
+    if (nuts->warmup.near_normal && rng_chance(&chain->rng, SINGLE_STEP_SHARE, 1))
+        max_depth = 1;
     if (!tree_transition(nuts->tree, chain, &nuts->warmup.metric, warmup_stride(chain, step_size),
-                         max_depth, result, &size, error))
+                         max_depth, result, size, error))
+        return false;
+    result->hit_max_depth = result->hit_max_depth && max_depth == allowed;
+    return true;
+}
+
+/* Several trajectories as one iteration: their mean acceptance, all their steps, and the worst of
+ * the rest. */
+static bool run_repeats(Chain *chain, double step_size, Transition *result, TreeSize *size,
+                        Error *error) {
+    Warmup *warmup = chain->kernel;
+    particle_place(warmup->scratch, chain);
+    for (int i = 0; i < warmup->repeats; i++) {
+        Transition one;
+        TreeSize part;
+        if (!run_trajectory(chain, step_size, &one, &part, error)) {
+            particle_accept(warmup->scratch, chain);
+            return false;
+        }
+        result->acceptance += one.acceptance / warmup->repeats;
+        result->divergent |= one.divergent;
+        result->hit_max_depth |= one.hit_max_depth;
+        result->energy = one.energy;
+        *size = (TreeSize){MAX(size->depth, part.depth), size->steps + part.steps};
+    }
+    return true;
+}
+
+static bool transition(Chain *chain, Transition *result, Error *error) {
+    const Warmup *warmup = chain->kernel;
+    double step_size = chain->step_size * (1 + STEP_JITTER * (2 * rng_uniform(&chain->rng) - 1));
+    TreeSize size = {0};
+    if (!(warmup->repeats > 1 ? run_repeats : run_trajectory)(chain, step_size, result, &size,
+                                                              error))
         return false;
     double *column = result->columns;
     *column++ = result->acceptance;
@@ -90,8 +130,12 @@ static bool transition(Chain *chain, Transition *result, Error *error) {
 }
 
 static void describe(Chain *chain, ChainFacts *facts) {
+    int repeats = ((const Warmup *)chain->kernel)->repeats;
     warmup_describe(chain, facts);
     facts->max_depth = settings_of(chain)->max_depth;
+    /* E-BFMI is 2 (1 - autocorrelation). That of one trajectory is the one to judge by. */
+    if (repeats > 1 && facts->ebfmi < 2)
+        facts->ebfmi = 2 * (1 - pow(1 - facts->ebfmi / 2, 1.0 / repeats));
 }
 
 const KernelType nuts_kernel = {

@@ -32,7 +32,7 @@ typedef struct {
     const Dynamics *loops;
     Stride stride;
     double initial_energy;
-    double acceptance_sum, balanced_sum;
+    double acceptance_sum, balanced_sum, energy_rise;
     int64_t steps;
     Error *error;
 } Walk;
@@ -83,6 +83,7 @@ static Growth push_point(Walk *walk, int place) {
         return FAILED;
     walk->steps++;
     double log_weight = walk->initial_energy - point->energy;
+    walk->energy_rise = MAX(walk->energy_rise, -log_weight);
     if (!(log_weight >= -DIVERGENT_ENERGY))
         return DIVERGED;
     double weight = exp(MIN(log_weight, MAX_LOG_WEIGHT)), acceptance = MIN(weight, 1);
@@ -147,6 +148,7 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, Stride stri
     particle_accept(&tree->pool[whole->pick], chain);
     transition->acceptance = walk.acceptance_sum / (double)walk.steps;
     transition->balanced_acceptance = walk.balanced_sum / (double)walk.steps;
+    transition->energy_rise = walk.energy_rise;
     transition->divergent = growth == DIVERGED;
     transition->hit_max_depth = growth == GREW;
     transition->energy = tree->pool[whole->pick].energy;

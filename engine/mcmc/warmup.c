@@ -2,13 +2,12 @@
 
 #include "mcmc/fisher.h"
 #include "mcmc/mode.h"
+#include "mcmc/start.h"
 
 #include <math.h>
 #include <string.h>
 
 #define INITIAL_STEP 0.1
-/* About a fifth of a standard normal's period. */
-#define MAX_MATCHED_STEP 1.2
 #define MAX_PLAIN_STEP 1e100
 /* Of dual averaging, after a search. */
 #define WINDOW_GAIN 5
@@ -51,34 +50,32 @@ bool warmup_create(Chain *chain, WarmupSettings settings, Error *error) {
     Warmup *warmup = chain->kernel;
     /* With no warm-up there is no fitted metric for the stride to match. */
     settings.matched_stride = settings.matched_stride && chain->warmup > 0;
-    *warmup = (Warmup){.settings = settings, .target_accept = settings.target_accept};
+    *warmup = (Warmup){.settings = settings,
+                       .repeats = 1,
+                       .stage = STAGE_FAR,
+                       .target_accept = settings.target_accept};
     warmup->metric = metric_new(chain->arena, chain->dim, max_rank(settings.metric, chain->dim));
     warmup->windows = windows_new(chain->arena, chain->dim, draws_to_keep(chain, settings.metric));
     for (size_t i = 0; i < COUNT_OF(warmup->scratch); i++)
         warmup->scratch[i] = particle_new(&warmup->metric, chain->arena);
-    warmup->window_end = MIN(ALONE_LENGTH, chain->warmup);
+    warmup->window.end = MIN(ALONE_LENGTH, chain->warmup);
     return true;
 }
 
 static double max_step(const Warmup *warmup) {
-    return warmup->settings.matched_stride ? MAX_MATCHED_STEP : MAX_PLAIN_STEP;
-}
-
-/* On a long slope the matched stride gains energy, so a chain uses it only once it has arrived. */
-static bool is_matched(const Warmup *warmup) {
-    return warmup->settings.matched_stride && warmup->arrived;
+    return warmup->settings.matched_stride ? QUARTER_STEP : MAX_PLAIN_STEP;
 }
 
 Stride warmup_stride(const Chain *chain, double step_size) {
     const Warmup *warmup = chain->kernel;
-    return is_matched(warmup) ? stride_matched(step_size) : stride_plain(step_size);
+    return warmup->matched ? stride_matched(step_size) : stride_plain(step_size);
 }
 
 int warmup_depth_limit(const Chain *chain, int max_depth) {
     const Warmup *warmup = chain->kernel;
     if (warmup->stage >= STAGE_STEP)
         return max_depth;
-    return (int)MIN(max_depth, ALONE_DEPTH + chain->meetings * 1);
+    return (int)MIN(max_depth, ALONE_DEPTH + warmup->fits);
 }
 
 void warmup_restart_step(Chain *chain, double gain) {
@@ -88,7 +85,7 @@ void warmup_restart_step(Chain *chain, double gain) {
 
 /* One point gives variance = 1 / |gradient|, between the guesses 1 and 1 / gradient^2. */
 static void guess_scale(Metric *metric, const double *gradient) {
-    metric->kind = METRIC_DIAGONAL;
+    metric_set_shape(metric, NULL, NULL, 0);
     for (size_t i = 0; i < metric->dim; i++)
         metric->scale[i] = 1 / sqrt(MAX(fabs(gradient[i]), 1));
 }
@@ -110,8 +107,28 @@ static bool approach(Chain *chain, Error *error) {
     return eval != EVAL_FAIL;
 }
 
+/* If no new start is found, the chain goes on from where it was. */
+static bool start_again(Chain *chain, Error *error) {
+    Warmup *warmup = chain->kernel;
+    particle_place(warmup->scratch, chain);
+    if (!start_find(chain, error)) {
+        particle_accept(warmup->scratch, chain);
+        if (error->kind != ERROR_START)
+            return false;
+    }
+    windows_turn(&warmup->windows);
+    windows_turn(&warmup->windows);
+    warmup->matched = warmup->near_normal = false;
+    warmup->fits = 0;
+    warmup->stage = STAGE_FAR;
+    chain->needs_setup = true;
+    return true;
+}
+
 bool warmup_setup(Chain *chain, Error *error) {
     Warmup *warmup = chain->kernel;
+    if (warmup->stage == STAGE_LOST)
+        return start_again(chain, error);
     if (warmup->stage == STAGE_FAR) {
         if (chain->warmup > 0 && !approach(chain, error))
             return false;
@@ -123,7 +140,7 @@ bool warmup_setup(Chain *chain, Error *error) {
     if (fresh && chain->warmup > 0 && warmup->settings.metric != METRIC_UNIT)
         guess_scale(&warmup->metric, chain->point.gradient);
     if (warmup->settings.tunes_step) {
-        StepSearch search = {&warmup->metric, is_matched(warmup) ? stride_matched : stride_plain,
+        StepSearch search = {&warmup->metric, warmup->matched ? stride_matched : stride_plain,
                              max_step(warmup), warmup->scratch};
         double step_size = isnan(chain->step_size) ? INITIAL_STEP : chain->step_size;
         if (!step_size_search(chain, &search, &step_size, error))
@@ -141,7 +158,7 @@ static void refit_alone(Warmup *warmup, int64_t iteration) {
     if (warmup->settings.metric != METRIC_UNIT &&
         windows->previous.count + windows->current.count >= 3)
         fisher_fit_scale(&warmup->metric, &windows, 1);
-    if (iteration % ALONE_WINDOW == 0 && iteration < warmup->window_end &&
+    if (iteration % ALONE_WINDOW == 0 && iteration < warmup->window.end &&
         windows->current.count >= 2)
         windows_turn(&warmup->windows);
 }
@@ -149,37 +166,37 @@ static void refit_alone(Warmup *warmup, int64_t iteration) {
 void warmup_adapt(Chain *chain, const Transition *transition) {
     Warmup *warmup = chain->kernel;
     int64_t iteration = chain->totals[PHASE_WARMUP].iterations;
-    if (chain->point.lp != warmup->last_lp)
-        windows_add(&warmup->windows, &chain->point);
-    warmup->last_lp = chain->point.lp;
-    /* The first steps of a window may be far too long. */
-    if (iteration - warmup->window_start > 5)
-        warmup->divergences += transition->divergent;
+    windows_add(&warmup->windows, &chain->point);
+    warmup->window.acceptance_sum += transition->balanced_acceptance;
+    warmup->window.rough += transition->energy_rise > 50;
     if (warmup->stage == STAGE_ALONE)
         refit_alone(warmup, iteration);
     if (warmup->settings.tunes_step)
         chain->step_size = dual_averaging_update(
             &warmup->averaging, warmup->target_accept,
             warmup->stage == STAGE_STEP ? transition->balanced_acceptance : transition->acceptance);
-    chain->parked = iteration >= warmup->window_end;
+    chain->parked = iteration >= warmup->window.end;
 }
 
 void warmup_visit(Chain *chain, Codec *codec) {
     Warmup *warmup = chain->kernel;
     metric_visit(&warmup->metric, codec);
     CODEC_ENUM(codec, &warmup->stage, STAGE_COUNT);
-    codec_bool(codec, &warmup->arrived);
+    codec_bool(codec, &warmup->matched);
+    codec_bool(codec, &warmup->near_normal);
+    codec_int(codec, &warmup->repeats, WARMUP_MAX_REPEATS);
     codec_bool(codec, &warmup->tuned_apart);
     codec_double(codec, &warmup->target_accept);
     if (warmup->stage == STAGE_DONE)
         return;
-    codec_i64(codec, &warmup->window_start);
-    codec_i64(codec, &warmup->window_end);
+    codec_i64(codec, &warmup->window.start);
+    codec_i64(codec, &warmup->window.end);
     dual_averaging_visit(&warmup->averaging, codec);
     windows_visit(&warmup->windows, codec);
-    codec_double(codec, &warmup->last_lp);
-    codec_i64(codec, &warmup->gradients_before);
-    codec_i64(codec, &warmup->divergences);
+    codec_i64(codec, &warmup->fits);
+    codec_i64(codec, &warmup->window.gradients_before);
+    codec_i64(codec, &warmup->window.rough);
+    codec_double(codec, &warmup->window.acceptance_sum);
 }
 
 void warmup_describe(Chain *chain, ChainFacts *facts) {

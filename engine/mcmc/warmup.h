@@ -15,10 +15,11 @@ typedef struct {
     MetricKind metric;
     double target_accept;
     bool tunes_step;     /* if not, chain->step_size is left to the kernel */
-    bool matched_stride; /* stride_matched, in place of stride_plain */
+    bool matched_stride; /* may choose stride_matched over stride_plain */
 } WarmupSettings;
 
 typedef enum {
+    STAGE_LOST,    /* is to start again, from a new random point */
     STAGE_FAR,     /* is at its start */
     STAGE_FRESH,   /* has no metric yet */
     STAGE_ALONE,   /* heads for the typical set, refitting a diagonal metric at every draw */
@@ -28,21 +29,33 @@ typedef enum {
     STAGE_COUNT
 } WarmupStage;
 
+/* Of the window under way. */
+typedef struct {
+    int64_t start, end;       /* in iterations of warm-up */
+    int64_t gradients_before; /* the chain's count at its start */
+    int64_t rough;            /* trajectories that diverged, or nearly */
+    double acceptance_sum;
+} WindowTotals;
+
+enum { WARMUP_MAX_REPEATS = 4 };
+
 typedef struct {
     WarmupSettings settings;
     Particle scratch[2];
 
+    /* What it has tuned, besides chain->step_size. */
     Metric metric;
+    bool matched;     /* steps take the matched stride */
+    bool near_normal; /* one step goes a quarter of the way round, and is nearly always accepted */
+    int repeats;      /* trajectories that an iteration should take, to mix well */
+    bool tuned_apart;
+
     WarmupStage stage;
-    int64_t window_start, window_end; /* in iterations of warm-up */
-    double target_accept;             /* as raised by divergences */
+    int64_t fits;         /* of the metric, since the chain's latest start */
+    double target_accept; /* as raised by rough trajectories */
     DualAveraging averaging;
     Windows windows;
-    double last_lp;
-    int64_t gradients_before; /* this window */
-    int64_t divergences;      /* in this window */
-    bool arrived;             /* its log density has stopped rising */
-    bool tuned_apart;
+    WindowTotals window;
 } Warmup;
 
 /* A step size that the kernel has already set is where the first search starts. */
@@ -56,6 +69,9 @@ void warmup_describe(Chain *, ChainFacts *);
 Stride warmup_stride(const Chain *, double step_size);
 /* Long trajectories are wasted while the metric is poor, so early ones double fewer times. */
 int warmup_depth_limit(const Chain *, int max_depth);
+
+/* The longest matched step, which is a quarter of a standard normal's period. */
+#define QUARTER_STEP 1.4142
 
 /* For meeting.c: restarts step size adaptation from chain->step_size. */
 void warmup_restart_step(Chain *, double gain);

@@ -2,14 +2,16 @@
 
 #include <string.h>
 
-static Moments moments_new(Arena *arena, size_t size) {
-    return (Moments){0, ARENA_NEW(arena, double, size), ARENA_NEW(arena, double, size)};
+static Moments moments_new(Arena *arena, size_t dim) {
+    return (Moments){.mean = ARENA_NEW(arena, double, MOMENTS_SIZE(dim)),
+                     .squares = ARENA_NEW(arena, double, MOMENTS_SIZE(dim)),
+                     .jumps = ARENA_NEW(arena, double, dim)};
 }
 
 Windows windows_new(Arena *arena, size_t dim, size_t capacity) {
-    Windows windows = {.dim = dim, .capacity = capacity};
-    windows.previous = moments_new(arena, MOMENTS_SIZE(dim));
-    windows.current = moments_new(arena, MOMENTS_SIZE(dim));
+    Windows windows = {.dim = dim, .last = ARENA_NEW(arena, double, dim), .capacity = capacity};
+    windows.previous = moments_new(arena, dim);
+    windows.current = moments_new(arena, dim);
     if (capacity)
         windows.draws = arena_alloc(arena, capacity, 2 * dim * sizeof(double));
     return windows;
@@ -29,6 +31,13 @@ static void accumulate(Moments *moments, size_t first, const double *values, siz
 
 void windows_add(Windows *windows, const Point *point) {
     size_t dim = windows->dim;
+    bool has_last = windows->previous.count + windows->current.count > 0;
+    if (has_last && memcmp(point->x, windows->last, dim * sizeof(double)) == 0)
+        return;
+    for (size_t i = 0; has_last && i < dim; i++)
+        windows->current.jumps[i] +=
+            (point->x[i] - windows->last[i]) * (point->x[i] - windows->last[i]);
+    memcpy(windows->last, point->x, dim * sizeof(double));
     windows->current.count++;
     accumulate(&windows->current, 0, point->x, dim);
     accumulate(&windows->current, dim, point->gradient, dim);
@@ -50,6 +59,7 @@ void windows_turn(Windows *windows) {
     spare.count = 0;
     memset(spare.mean, 0, MOMENTS_SIZE(windows->dim) * sizeof(double));
     memset(spare.squares, 0, MOMENTS_SIZE(windows->dim) * sizeof(double));
+    memset(spare.jumps, 0, windows->dim * sizeof(double));
     windows->current = spare;
 }
 
@@ -70,15 +80,17 @@ double *windows_draw(const Windows *windows, size_t age) {
     return windows->draws + row * 2 * windows->dim;
 }
 
-static void visit_moments(Moments *moments, size_t size, Codec *codec) {
+static void visit_moments(Moments *moments, size_t dim, Codec *codec) {
     codec_double(codec, &moments->count);
-    codec_doubles(codec, moments->mean, size);
-    codec_doubles(codec, moments->squares, size);
+    codec_doubles(codec, moments->mean, MOMENTS_SIZE(dim));
+    codec_doubles(codec, moments->squares, MOMENTS_SIZE(dim));
+    codec_doubles(codec, moments->jumps, dim);
 }
 
 void windows_visit(Windows *windows, Codec *codec) {
-    visit_moments(&windows->previous, MOMENTS_SIZE(windows->dim), codec);
-    visit_moments(&windows->current, MOMENTS_SIZE(windows->dim), codec);
+    visit_moments(&windows->previous, windows->dim, codec);
+    visit_moments(&windows->current, windows->dim, codec);
+    codec_doubles(codec, windows->last, windows->dim);
     codec_size(codec, &windows->kept, windows->capacity);
     for (size_t age = 0; age < windows->kept; age++)
         codec_doubles(codec, windows_draw(windows, age), 2 * windows->dim);

@@ -7,6 +7,7 @@
 typedef struct {
     double count;
     double *mean, *squares;
+    double *jumps; /* for x alone: sums of squared differences from the draw before */
 } Moments;
 
 /* Where each quantity stands in a Moments: x, then its gradient, then the log density. */
@@ -15,6 +16,7 @@ typedef struct {
 typedef struct {
     size_t dim;
     Moments previous, current;
+    double *last; /* the newest draw */
     /* The newest `kept` draws of both windows, in a ring: rows of x and its gradient. */
     double *draws;
     size_t capacity, kept, next;
@@ -22,6 +24,7 @@ typedef struct {
 
 /* `capacity` is 0 if only moments are needed. */
 Windows windows_new(Arena *, size_t dim, size_t capacity);
+/* Leaves out a point that has not moved. */
 void windows_add(Windows *, const Point *);
 /* Forgets the previous window, and starts a new one. */
 void windows_turn(Windows *);

@@ -1,0 +1,121 @@
+#include "mcmc/group.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* How far below its highest chain a group reaches, in standard deviations of the log density. */
+#define GROUP_REACH 4
+
+static size_t level_place(const Chain *chain) {
+    return 2 * chain->dim;
+}
+
+double chain_level(const Chain *chain) {
+    const Moments *window = &warmup_of(chain)->windows.current;
+    return window->count > 0 ? window->mean[level_place(chain)] : chain->point.lp;
+}
+
+double chain_level_rise(const Chain *chain) {
+    const Moments *before = &warmup_of(chain)->windows.previous;
+    return before->count > 0 ? chain_level(chain) - before->mean[level_place(chain)] : 0;
+}
+
+/* At least that of a normal posterior. */
+static double level_sd(const Chain *chain) {
+    const Moments *window = &warmup_of(chain)->windows.current;
+    double variance = window->squares[level_place(chain)] / MAX(window->count - 1, 1);
+    return sqrt(MAX(variance, 0.5 * (double)chain->dim));
+}
+
+static int highest_first(const void *left, const void *right) {
+    const Chain *a = *(Chain *const *)left, *b = *(Chain *const *)right;
+    if (chain_level(a) != chain_level(b))
+        return chain_level(a) > chain_level(b) ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
+}
+
+size_t groups_form(Chain **chains, size_t count, Group *groups) {
+    qsort(chains, count, sizeof(Chain *), highest_first);
+    size_t n_groups = 0;
+    double floor = 0;
+    for (size_t c = 0; c < count; c++) {
+        if (c == 0 || chain_level(chains[c]) < floor) {
+            groups[n_groups++] = (Group){chains + c, 0};
+            floor = chain_level(chains[c]) - GROUP_REACH * level_sd(chains[c]);
+        }
+        groups[n_groups - 1].count++;
+    }
+    return n_groups;
+}
+
+static double iterations(Group group) {
+    const WindowTotals *window = &warmup_of(group.chains[0])->window;
+    return (double)group.count * (double)(window->end - window->start);
+}
+
+double group_gradients(Group group) {
+    int64_t sum = 0;
+    for (size_t c = 0; c < group.count; c++)
+        sum += group.chains[c]->gradients - warmup_of(group.chains[c])->window.gradients_before;
+    return (double)sum / iterations(group);
+}
+
+double group_acceptance(Group group) {
+    double sum = 0;
+    for (size_t c = 0; c < group.count; c++)
+        sum += warmup_of(group.chains[c])->window.acceptance_sum;
+    return sum / iterations(group);
+}
+
+double group_roughness(Group group) {
+    int64_t sum = 0;
+    for (size_t c = 0; c < group.count; c++)
+        sum += warmup_of(group.chains[c])->window.rough;
+    return (double)sum / iterations(group);
+}
+
+/* Of quantity `i`, from its mean over every chain and both windows. */
+static double squared_deviations(Group group, size_t i) {
+    double count = 0, mean = 0, squares = 0;
+    for (size_t c = 0; c < group.count; c++) {
+        const Windows *windows = &warmup_of(group.chains[c])->windows;
+        double n = windows->previous.count + windows->current.count, own = windows_mean(windows, i);
+        double offset = own - mean;
+        count += n;
+        mean += offset * n / MAX(count, 1);
+        squares += n * offset * (own - mean) + windows_squares(windows, i);
+    }
+    return squares;
+}
+
+double group_rhat(Group group) {
+    size_t place = level_place(group.chains[0]);
+    double within = 0;
+    for (size_t c = 0; c < group.count; c++) {
+        const Windows *windows = &warmup_of(group.chains[c])->windows;
+        within += windows->previous.squares[place] + windows->current.squares[place];
+    }
+    return within > 0 ? sqrt(squared_deviations(group, place) / within) : INFINITY;
+}
+
+/* The mean squared jump is 2 (1 - r) times the variance, and the time is (1 + r) / (1 - r). */
+double group_slowness(Group group) {
+    double slowest = 1;
+    for (size_t i = 0; i < group.chains[0]->dim; i++) {
+        double jumps = 0;
+        for (size_t c = 0; c < group.count; c++) {
+            const Windows *windows = &warmup_of(group.chains[c])->windows;
+            jumps += windows->previous.jumps[i] + windows->current.jumps[i];
+        }
+        if (jumps > 0)
+            slowest = fmax(slowest, 4 * squared_deviations(group, i) / jumps - 1);
+    }
+    return slowest;
+}
+
+double group_log_mass(Group group) {
+    double level = 0;
+    for (size_t c = 0; c < group.count; c++)
+        level += chain_level(group.chains[c]) / (double)group.count;
+    return level + metric_log_volume(&warmup_of(group.chains[0])->metric);
+}
