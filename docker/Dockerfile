@@ -16,7 +16,7 @@ RUN /src/docker/install-packages image run \
     && rm -rf /src /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin mcmcd \
     && install -d -o mcmcd -g mcmcd -m 700 /data
-COPY --from=build /src/build/mcmcd /usr/local/bin/mcmcd
+COPY --from=build /src/build/mcmcd /src/docker/entrypoint /usr/local/bin/
 USER 10001
 WORKDIR /data
 VOLUME /data
@@ -27,4 +27,4 @@ EXPOSE 8080
 HEALTHCHECK --interval=15s --timeout=5s --start-period=30s \
     CMD at="127.0.0.1:${MCMCD_LISTEN##*:}/healthz"; \
         curl --noproxy '*' -fs "http://$at" || curl --noproxy '*' -fsk "https://$at"
-ENTRYPOINT ["mcmcd"]
+ENTRYPOINT ["entrypoint"]

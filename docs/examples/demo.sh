@@ -7,7 +7,8 @@ export MCMCD_LISTEN="${MCMCD_LISTEN:-127.0.0.1:8080}"
 url=http://$MCMCD_LISTEN
 
 request() {
-    curl --silent --noproxy '*' ${MCMCD_TOKEN:+--oauth2-bearer "$MCMCD_TOKEN"} "$@"
+    curl --silent --noproxy '*' \
+        ${MCMCD_TOKEN_FILE:+--oauth2-bearer "$(cat "$MCMCD_TOKEN_FILE")"} "$@"
 }
 
 show_example() {

@@ -13,7 +13,8 @@
 
 static const SpecLimits limits = {.document = {.memory = (size_t)8 << 30, .nesting = 64},
                                   .model = {.memory = (size_t)8 << 30, .recursion = 1000},
-                                  .chains = 4};
+                                  .chains = 4,
+                                  .values = UINT64_MAX};
 
 static double cpu_seconds(void) {
     struct timespec now;
