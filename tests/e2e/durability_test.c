@@ -1,0 +1,214 @@
+/* Shutdown, crashes, a full disk, and who may open a database. */
+#include "support/jobs.h"
+
+#include "db/db.h"
+
+#include <dirent.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+/* 4 kB a draw. */
+#define BULKY_JOB                                                                       \
+    "{'model': {'stan': 'parameters { real x; } model { x ~ normal(0, 1); } generated " \
+    "quantities { vector[500] y = rep_vector(1, 500); }'}, 'seed': 1, 'chains': 1"
+#define ENDLESS_JOB "{'model': {'stan': 'transformed data " ENDLESS_LOOP "'}"
+
+static int set_up(void **state) {
+    *state = daemon_new("--workers", "1", NULL);
+    return 0;
+}
+
+static void a_second_daemon_is_refused(void **state) {
+    Daemon *first = *state, *second = daemon_new(NULL);
+    daemon_launch(first);
+    assert_int_equal(symlink(first->database, second->database), 0);
+    assert_false(daemon_try_launch(second));
+    assert_non_null(strstr(daemon_log(second), "in use"));
+    daemon_stop(second);
+    daemon_fit(first, daemon_json(first, SMALL_JOB "}"));
+}
+
+static void a_newer_format_is_refused(void **state) {
+    Daemon *daemon = *state;
+    Error error;
+    Db *db = db_open(daemon->database, DB_WRITER, &error);
+    assert_true(db && db_set_format(db, 1000, &error));
+    db_close(db);
+    assert_false(daemon_try_launch(daemon));
+    assert_non_null(strstr(daemon_log(daemon), "newer"));
+}
+
+static void sigterm_checkpoints_and_answers_those_who_wait(void **state) {
+    Daemon *daemon = *state;
+    daemon_launch(daemon);
+    const char *id = daemon_submit(daemon, daemon_json(daemon, LONG_JOB ", 'chains': 1}"));
+    daemon_submit(daemon, daemon_json(daemon, ENDLESS_JOB "}"));
+    Call wait = {.method = "GET", .path = daemon_printf(daemon, "/v1/jobs/%s?wait=300", id)};
+    int waiter = client_send(daemon->port, wait);
+    await_metric(daemon, "mcmcd_clients_waiting 1");
+    await_progress(daemon, id, "chains.0.draws", 20);
+    daemon_terminate(daemon);
+    Reply reply = client_receive(waiter);
+    assert_string_equal(reply_string(&reply, "state"), "running");
+    reply_free(&reply);
+    daemon_launch(daemon);
+    assert_true(count_draws(daemon, id) >= 20);
+}
+
+static void timeout_counts_across_restarts(void **state) {
+    Daemon *daemon = *state;
+    daemon_launch(daemon);
+    const char *id = daemon_submit(daemon, daemon_json(daemon, LONG_JOB ", 'timeout_s': 0.5}"));
+    /* No one run is long enough. */
+    for (int runs = 0; !strcmp(job_state(daemon, id), "running"); runs++) {
+        assert_true(runs < 100);
+        usleep(100000);
+        daemon_terminate(daemon);
+        daemon_launch(daemon);
+    }
+    assert_string_equal(job_state(daemon, id), "timed_out");
+}
+
+/* Whether a thread of the daemon is a worker, and has used some CPU time. */
+static bool is_busy_worker(pid_t pid, const char *thread) {
+    char path[320], line[512] = "";
+    snprintf(path, sizeof path, "/proc/%d/task/%s/stat", pid, thread);
+    FILE *file = fopen(path, "re");
+    const char *field = file && fgets(line, sizeof line, file) ? strstr(line, "(worker) R") : NULL;
+    if (file)
+        fclose(file);
+    for (int i = 2; field && i < 14; i++) /* proc(5): the name is field 2, and user time is 14 */
+        field = strchr(field + 1, ' ');
+    return field && strtol(field, NULL, 10) >= 5;
+}
+
+static pid_t find_busy_worker(Daemon *daemon) {
+    const char *folder = daemon_printf(daemon, "/proc/%d/task", daemon->pid);
+    pid_t found = 0;
+    for (int attempt = 0; !found && attempt < 10000; attempt++, usleep(5000)) {
+        DIR *threads = opendir(folder);
+        for (struct dirent *entry; threads && !found && (entry = readdir(threads));)
+            if (is_busy_worker(daemon->pid, entry->d_name))
+                found = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (threads)
+            closedir(threads);
+    }
+    assert_true(found);
+    return found;
+}
+
+static void forbid_core_files(void) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+}
+
+static void only_crashes_of_its_own_thread_fail_a_job(void **state) {
+    Daemon *daemon = *state;
+    daemon->before_exec = forbid_core_files;
+    daemon_launch(daemon);
+    const char *id = daemon_submit(daemon, daemon_json(daemon, ENDLESS_JOB "}"));
+    /* Two crashes of its own, then other deaths, then its third. */
+    enum { OWN, OTHER_THREAD, KILL } deaths[] = {OWN, OWN, OTHER_THREAD, KILL, OWN};
+    for (size_t i = 0; i < COUNT_OF(deaths); i++) {
+        pid_t worker = find_busy_worker(daemon);
+        assert_string_equal(job_state(daemon, id), "running");
+        if (deaths[i] == KILL)
+            kill(daemon->pid, SIGKILL);
+        else
+            tgkill(daemon->pid, deaths[i] == OWN ? worker : daemon->pid, SIGABRT);
+        assert_true(WIFSIGNALED(daemon_wait_for_exit(daemon)));
+        daemon_launch(daemon);
+    }
+    const Reply *job = daemon_get(daemon, "/v1/jobs/%s", id);
+    assert_string_equal(reply_string(job, "state"), "failed");
+    assert_non_null(strstr(reply_string(job, "error.detail"), "crashed"));
+}
+
+static void limit_files(Daemon *daemon, rlim_t bytes) {
+    struct rlimit limit;
+    assert_int_equal(prlimit(daemon->pid, RLIMIT_FSIZE, NULL, &limit), 0);
+    limit.rlim_cur = MIN(bytes, limit.rlim_max);
+    assert_int_equal(prlimit(daemon->pid, RLIMIT_FSIZE, &limit, NULL), 0);
+}
+
+static const char *submit_bulky(Daemon *daemon, int draws) {
+    return daemon_submit(daemon, daemon_json(daemon, BULKY_JOB ", 'draws': %d}", draws));
+}
+
+static const char *fill_disk(Daemon *daemon, int draws) {
+    const char *id = submit_bulky(daemon, draws);
+    await_metric(daemon, "mcmcd_disk_full 1");
+    expect_status(daemon_post(daemon, daemon_json(daemon, SMALL_JOB "}"), "/v1/jobs"), 507);
+    assert_string_equal(job_state(daemon, id), "running");
+    return id;
+}
+
+static void a_full_disk_only_holds_work_up(void **state) {
+    Daemon *daemon = *state;
+    daemon_launch(daemon);
+    limit_files(daemon, 6 << 20);
+    const char *old = submit_bulky(daemon, 1000);
+    daemon_await(daemon, old);
+    const char *path = "/v1/jobs/%s/draws.csv?variables=x,y[500]&limit=1000";
+    const char *draws = expect_status(daemon_get(daemon, path, old), 200)->body;
+
+    const char *id = fill_disk(daemon, 1000);
+    expect_status(daemon_delete(daemon, "/v1/jobs/%s", old), 204);
+    assert_string_equal(reply_string(daemon_await(daemon, id), "state"), "done");
+    assert_string_equal(daemon_get(daemon, path, id)->body, draws);
+
+    const char *cancelled = fill_disk(daemon, 1000);
+    daemon_post(daemon, "", "/v1/jobs/%s/cancel", cancelled);
+    assert_string_equal(job_state(daemon, cancelled), "cancelled");
+
+    id = fill_disk(daemon, 2000);
+    limit_files(daemon, RLIM_INFINITY);
+    assert_string_equal(reply_string(daemon_await(daemon, id), "state"), "done");
+    assert_string_equal(daemon_get(daemon, path, id)->body, draws);
+}
+
+static off_t size_on_disk(Daemon *daemon) {
+    struct stat database = {0}, log = {0};
+    stat(daemon->database, &database);
+    stat(daemon_printf(daemon, "%s-wal", daemon->database), &log);
+    return database.st_size + log.st_size;
+}
+
+static void deleting_and_expiry_give_space_back(void **state) {
+    Daemon *daemon = *state;
+    daemon_launch(daemon);
+    const char *kept = submit_bulky(daemon, 1500);
+    daemon_await(daemon, kept);
+    assert_true(size_on_disk(daemon) > 6000000);
+    const char *brief =
+        daemon_submit(daemon, daemon_json(daemon, BULKY_JOB ", 'draws': 1500, 'ttl_s': 0.01}"));
+    expect_status(daemon_delete(daemon, "/v1/jobs/%s", kept), 204);
+    for (int i = 0;
+         daemon_get(daemon, "/v1/jobs/%s", brief)->status != 404 || size_on_disk(daemon) > 3000000;
+         i++, usleep(50000))
+        assert_true(i < 1200);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, daemon_teardown)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(a_second_daemon_is_refused),
+        TEST(a_newer_format_is_refused),
+        TEST(sigterm_checkpoints_and_answers_those_who_wait),
+        TEST(timeout_counts_across_restarts),
+        TEST(only_crashes_of_its_own_thread_fail_a_job),
+        TEST(a_full_disk_only_holds_work_up),
+        TEST(deleting_and_expiry_give_space_back),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
