@@ -189,7 +189,8 @@ static void symmetric(Graph *g, const Part *part) {
     check_square(g, part->name, part->whole);
     for (int j = 0; j < m.cols; j++)
         for (int i = j + 1; i < m.rows; i++) {
-            bool same_symbol = !real_is_constant(AT(m, i, j)) && real_same(AT(m, i, j), AT(m, j, i));
+            bool same_symbol =
+                !real_is_constant(AT(m, i, j)) && real_same(AT(m, i, j), AT(m, j, i));
             if (!same_symbol && !near(g, SUB(AT(m, i, j), AT(m, j, i)), 0))
                 reject_at(g, part, i, j, compared_with(part, "symmetric with", j, i));
         }
@@ -204,7 +205,8 @@ static void lower_triangular(Graph *g, const Part *part) {
 
 static void cholesky_factor(Graph *g, const Part *part) {
     if (part->m.cols > part->m.rows || part->m.cols == 0)
-        graph_reject(g, "%s is %d by %d, but a Cholesky factor has from 1 column to as many as rows",
+        graph_reject(g,
+                     "%s is %d by %d, but a Cholesky factor has from 1 column to as many as rows",
                      part_name(part), part->m.rows, part->m.cols);
     lower_triangular(g, part);
     for (int i = 0; i < part->m.cols; i++)

@@ -45,6 +45,8 @@ double log_incomplete_beta(double a, double b, double logit, double *partials);
 /* The logit at which I_x(a, b) = p. */
 double incomplete_beta_inverse(double a, double b, double p);
 
+enum { MAX_SERIES_PARAMETERS = 64 };
+
 /* The sum over k of z^k / k! times the rising factorials of the upper parameters over those of the
  * lower ones. */
 typedef struct {

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stddef.h>
 
-enum { MAX_SERIES_TERMS = 2000000, MAX_SERIES_PARAMETERS = 64 };
+enum { MAX_SERIES_TERMS = 2000000 };
 
 /* A term or a sum, with its derivatives by the parameters and z. The extra bits of a long double
  * make up for terms that cancel. */
@@ -77,10 +77,11 @@ double hypergeometric_series(const SeriesSum *s, double *log_scale, double *part
             sum.by[i] += term.by[i];
             size += fabsl(term.by[i]);
         }
-        if (k == MAX_SERIES_TERMS || !(size < INFINITY))
+        if (k > MAX_SERIES_TERMS || !(size < INFINITY))
             return NAN;
+        double tolerance = k < MAX_SERIES_TERMS ? 0.25 * DBL_EPSILON : 1e-8;
         /* The factor k bounds the rest of a series that falls only as a power. */
-        if (endless && k > turn && size * (k + 1) <= 0.25 * DBL_EPSILON * fabsl(sum.value))
+        if (endless && k > turn && size * (k + 1) <= tolerance * fabsl(sum.value))
             break;
         if (largest > 0x1p500) {
             scale_term(&term, n_partials, 0x1p-500);

@@ -146,7 +146,8 @@ static Real poisson_log_density(Graph *g, Element *at) {
 }
 
 static Real poisson_tail(Graph *g, const Real *x, bool upper) {
-    return tail_from_zero(g, x[0], REAL(INFINITY), upper, LOG_INC_GAMMA(ADD(x[0], 1), x[1], !upper));
+    return tail_from_zero(g, x[0], REAL(INFINITY), upper,
+                          LOG_INC_GAMMA(ADD(x[0], 1), x[1], !upper));
 }
 
 static double next_poisson(Rng *rng, const double *x) {
@@ -256,8 +257,8 @@ static Real beta_neg_binomial_tail(Graph *g, const Real *x, bool upper) {
     Real race = beta_race(g, SELECT(mirror, count, a), SELECT(mirror, r, b), SELECT(mirror, b, r),
                           SELECT(mirror, a, count), SELECT(rough, 1, INFINITY));
     Real use_race = SELECT(rough, 0, LESS(race, 0));
-    Real inside = upper ? SELECT(use_race, race, LOG1M_EXP(below))
-                        : SELECT(use_race, LOG1M_EXP(race), below);
+    Real inside =
+        upper ? SELECT(use_race, race, LOG1M_EXP(below)) : SELECT(use_race, LOG1M_EXP(race), below);
     return tail_from_zero(g, x[0], REAL(INFINITY), upper, inside);
 }
 

@@ -3,7 +3,6 @@
 
 #include "lib/dist/tables.h"
 #include "lib/dist/univariate.h"
-#include "lib/matrix.h"
 
 Value glm_predictor(const Call *call, const Value *x, const Value *alpha, const Value *beta) {
     Graph *g = call->g;
@@ -21,12 +20,12 @@ Value glm_predictor(const Call *call, const Value *x, const Value *alpha, const 
     Value eta = value_new(g, call->arena, type, &size);
     Real product = real_constant(0);
     for (int n = 0; n < size; n++) {
-        graph_strand(g, n, size);
-        graph_tick(g);
+        each_element(g, n, size);
         if (n == 0 || !one_row)
             product = real_dot(g, m.cells + n, m.rows, beta->cells, 1, m.cols);
         eta.cells[n] = alpha ? ADD(product, alpha->cells[intercepts ? n : 0]) : product;
     }
+    each_done(g);
     return eta;
 }
 
@@ -49,16 +48,18 @@ static Value glm(const Call *call) {
 }
 
 /* The signatures of a model for integers, given the arguments that follow beta. */
-#define INTEGER_GLM(rest)                                                                  \
-    "real(ints, matrix, real, vector" rest "); real(ints, matrix, vector, vector" rest "); " \
-    "real(int[], row_vector, real, vector" rest "); real(int[], row_vector, vector, vector" rest ")"
-#define NORMAL_GLM(y, x)                                                                       \
-    "real(" y ", " x ", real, vector, real); real(" y ", " x ", real, vector, vector); "       \
+#define INTEGER_GLM(rest)                                                                        \
+    "real(ints, matrix, real, vector" rest "); real(ints, matrix, vector, vector" rest "); "     \
+    "real(int[], row_vector, real, vector" rest "); real(int[], row_vector, vector, vector" rest \
+    ")"
+#define NORMAL_GLM(y, x)                                                                 \
+    "real(" y ", " x ", real, vector, real); real(" y ", " x ", real, vector, vector); " \
     "real(" y ", " x ", vector, vector, real); real(" y ", " x ", vector, vector, vector)"
 
 static const Function rows[] = {
     {"normal_id_glm_lpdf",
-     NORMAL_GLM("vector", "matrix") "; " NORMAL_GLM("real", "matrix") "; " NORMAL_GLM("vector", "row_vector"),
+     NORMAL_GLM("vector", "matrix") "; " NORMAL_GLM("real", "matrix") "; " NORMAL_GLM("vector",
+                                                                                      "row_vector"),
      glm, .detail = &(const Glm){"normal", FORM_DENSITY, 1}},
     {"bernoulli_logit_glm_lpmf", INTEGER_GLM(""), glm,
      .detail = &(const Glm){"bernoulli_logit", FORM_DENSITY, 1}},

@@ -203,7 +203,8 @@ static Real pareto_density(Graph *g, Element *at) {
 
 static Real pareto_tail(Graph *g, const Real *x, bool upper) {
     Real log_survival = NEG(MUL(x[2], LOG(DIV(x[0], x[1]))));
-    return tail_between(g, x[0], x[1], REAL(INFINITY), upper, from_survival(g, log_survival, upper));
+    return tail_between(g, x[0], x[1], REAL(INFINITY), upper,
+                        from_survival(g, log_survival, upper));
 }
 
 static Real pareto_draw(Graph *g, const Real *x) {

@@ -5,7 +5,8 @@
 
 static const Family *const families[] = {&UNBOUNDED_FAMILY, &POSITIVE_FAMILY, &BOUNDED_FAMILY,
                                          &COUNT_FAMILY};
-static const Functions *const tables[] = {&GLM_ROWS};
+static const Functions *const tables[] = {&GLM_ROWS, &CATEGORICAL_ROWS, &GAUSSIAN_ROWS,
+                                          &COVARIANCE_ROWS, &SPECIAL_ROWS};
 
 const Univariate *univariate_named(const char *name, size_t length) {
     for (size_t f = 0; f < COUNT_OF(families); f++)
@@ -17,7 +18,6 @@ const Univariate *univariate_named(const char *name, size_t length) {
     return NULL;
 }
 
-/* No name has more than one row here. */
 Functions distribution_find(Arena *arena, const char *name) {
     const char *suffix = strrchr(name, '_');
     const Univariate *d = suffix ? univariate_named(name, suffix - name) : NULL;
@@ -31,8 +31,12 @@ Functions distribution_find(Arena *arena, const char *name) {
     for (size_t t = 0; t < COUNT_OF(tables); t++)
         for (size_t i = 0; i < tables[t]->count; i++) {
             const Function *row = &tables[t]->rows[i];
-            if (row->name[0] == name[0] && strcmp(row->name, name) == 0)
-                return (Functions){row, 1};
+            size_t count = 0;
+            while (row->name[0] == name[0] && i + count < tables[t]->count &&
+                   strcmp(row[count].name, name) == 0)
+                count++;
+            if (count)
+                return (Functions){row, count};
         }
     return (Functions){NULL, 0};
 }

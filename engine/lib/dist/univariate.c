@@ -1,5 +1,7 @@
 #include "lib/dist/univariate.h"
 
+#include "lib/each.h"
+
 typedef struct {
     const Univariate *distribution;
     Form form;
@@ -140,8 +142,7 @@ Value univariate_apply(const Call *call, const Univariate *d, Form form, const V
     Real norm = real_constant(0);
     int norm_count = 0; /* of the elements so far whose norm is not yet in a term */
     for (int n = 0; n < b.size; n++, norm_count++) {
-        graph_strand(g, n, b.size);
-        graph_tick(g);
+        each_element(g, n, b.size);
         load_element(call, &b, n, &at);
         terms.cells[n] = element_term(g, b.use, &at);
         if (real_same(at.norm, norm))
@@ -153,7 +154,7 @@ Value univariate_apply(const Call *call, const Univariate *d, Form form, const V
     }
     if (form == FORM_RNG)
         return type_is_scalar(call->result) ? value_element(&terms, 0) : terms;
-    graph_strand(g, 0, 1);
+    each_done(g);
     Real sum = ADD(real_sum(g, terms.cells, b.size), MUL(norm_count, norm));
     return value_scalar(call->arena, BASE_REAL, form == FORM_CDF ? EXP(sum) : sum);
 }

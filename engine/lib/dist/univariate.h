@@ -25,7 +25,7 @@ typedef struct {
     Real norm, kept;
 } Element;
 
-#define CHANGED(at, i) ((at)->changed >> (i) & 1)
+#define CHANGED(at, i) ((at)->changed >> (i)&1)
 #define PARAMETERS_CHANGED(at) ((at)->changed >> 1)
 
 typedef struct {
@@ -48,11 +48,13 @@ typedef struct {
 } Univariate;
 
 /* Shorthand for the tables of distributions. */
-#define REAL_IN(name, domain) {name, DOMAIN_##domain, false}
-#define INT_IN(name, domain) {name, DOMAIN_##domain, true}
+#define REAL_IN(name, domain) \
+    { name, DOMAIN_##domain, false }
+#define INT_IN(name, domain) \
+    { name, DOMAIN_##domain, true }
 #define POSITIVE(name) REAL_IN(name, POSITIVE_FINITE)
 #define WITH_DRAW(prefix) .log_density = prefix##_density, .draw = prefix##_draw
-#define WITH_TAILS(prefix, domain) \
+#define WITH_TAILS(prefix, domain)                                                     \
     .log_density = prefix##_density, .log_tail = prefix##_tail, .draw = prefix##_draw, \
     .tail_domain = DOMAIN_##domain
 
