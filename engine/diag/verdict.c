@@ -13,6 +13,7 @@
 #define HIGH_WALK_ACCEPTANCE 0.7
 /* With more columns than this, chance alone lifts a few just past RHAT_LIMIT. */
 #define MANY_COLUMNS 100
+#define CHANCE_SHARE 0.05
 
 typedef struct {
     double low_acceptance; /* 0 where acceptance says nothing */
@@ -141,11 +142,13 @@ static void check_divergences(Judge *judge) {
          percent(judge->total.divergences, judge->total.iterations), remedy);
 }
 
-/* Among many columns, up to 1% may pass the limit by a margin that grows as the largest of so many
- * chance errors does: to 1.015 among a thousand columns, and 1.02 among ten thousand. */
+/* Among many columns a few may pass the limit, by a margin that grows with their number: to 1.02
+ * among a thousand or more. A lasting shift of that size also wrecks the ESS, which is always
+ * checked. */
 static bool is_chance_rhat(size_t n_defined, size_t n_high, double worst) {
-    double many = (double)n_defined / MANY_COLUMNS;
-    return (double)n_high <= many && worst - 1 <= (RHAT_LIMIT - 1) * (1 + log10(many) / 2);
+    double widening = fmin(log10((double)n_defined / MANY_COLUMNS), 1);
+    return (double)n_high <= CHANCE_SHARE * (double)n_defined &&
+           worst <= RHAT_LIMIT + (RHAT_LIMIT - 1) * widening;
 }
 
 static bool check_rhat(Judge *judge) {

@@ -81,9 +81,9 @@ static void rhat_is_excused_only_where_chance_explains_it(void **state) {
     expect("", "");
     columns[9000].rhat = 1.021;
     expect("rhat ", "x[9001] and 1 other quantity");
-    for (size_t k = 8900; k <= 9000; k++)
+    for (size_t k = 8500; k <= 9000; k++)
         columns[k].rhat = 1.011;
-    expect("rhat ", "x[4] and 101 other quantities");
+    expect("rhat ", "x[4] and 501 other quantities");
     columns[0].rhat = INFINITY;
     expect("rhat ", "separate modes");
 }
