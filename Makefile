@@ -30,6 +30,7 @@ ASSETS := $(shell find schema engine server -type f ! -name '*.[ch]' 2>/dev/null
 
 # V=1 shows whole commands.
 say = $(if $(V),,@echo '  $(1) $(or $(2),$(patsubst $(BUILD)/%,%,$@))';)
+SILENT = $(if $(V),,--silent)
 INSTALL_PACKAGES := docker/install-packages
 MAKEFLAGS += --no-print-directory
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
@@ -40,11 +41,11 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 all:
 	@$(INSTALL_PACKAGES) build
-	@$(MAKE) $(PARALLEL) $(BUILD)/mcmcd
+	@$(MAKE) $(PARALLEL) $(SILENT) $(BUILD)/mcmcd
 
 run:
 	@$(INSTALL_PACKAGES) build run
-	@$(MAKE) $(PARALLEL) $(BUILD)/mcmcd
+	@$(MAKE) $(PARALLEL) $(SILENT) $(BUILD)/mcmcd
 	@docs/examples/demo.sh $(BUILD)/mcmcd docs/examples/eight_schools.json
 
 clean:

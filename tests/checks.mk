@@ -72,7 +72,7 @@ $(DRIVERS): %: %.o $(LIBRARIES)
 
 bench:
 	@$(INSTALL_PACKAGES) build bench
-	@$(MAKE) $(PARALLEL) $(BUILD)/mcmcd $(DRIVERS)
+	@$(MAKE) $(PARALLEL) $(SILENT) $(BUILD)/mcmcd $(DRIVERS)
 	@$(PYTHON) tests/bench/bench.py --build $(BUILD) $(BENCH)
 
 # Lint. A file is given to clang-tidy again only when it, or something it includes, has changed.

@@ -12,6 +12,7 @@ import gradients
 import sampling
 import service
 import simulate
+from cmdstan import CmdStan
 from common import CORES, Settings
 from report import Report, save
 
@@ -80,8 +81,9 @@ def main() -> int:
             failures += bool(arguments.parts)
             continue
         budget = arguments.budget or part.budget
+        settings = Settings(arguments.build, programs, arguments.cmdstan, cache, budget)
         try:
-            report = part.run(Settings(arguments.build, programs, arguments.cmdstan, cache, budget))
+            report = part.run(settings)
         except (RuntimeError, OSError) as error:
             print(f"Failed: {error}")
             failures += 1
@@ -90,6 +92,8 @@ def main() -> int:
         if part.takes_programs:
             name = f"{name}-{arguments.label or folder.resolve().name}"
         report.machine = describe_machine()
+        if part.needs_cmdstan:
+            report.machine += f", beside CmdStan {CmdStan(settings).version}"
         save(report, name, results, arguments.page)
         took = time.monotonic() - start
         print(*report.findings, f"Wrote {results / name}.md after {took:.0f} s.", sep="\n")

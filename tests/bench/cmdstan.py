@@ -110,7 +110,8 @@ class CmdStan:
         assert settings.cmdstan
         self.home, self.programs = settings.cmdstan.resolve(), settings.programs
         stanc = subprocess.check_output([self.home / "bin/stanc", "--version"], text=True)
-        self.cache = settings.cache.resolve() / stanc.split()[1].lstrip("v")
+        self.version = stanc.split()[1].lstrip("v")
+        self.cache = settings.cache.resolve() / self.version
 
     def compile_all(self) -> list[tuple[Path, Compiled]]:
         return [(program, self.compile(program)) for program in self.programs]
