@@ -11,8 +11,9 @@ static Real uniform_density(Graph *g, Element *at) {
 }
 
 static Real uniform_tail(Graph *g, const Real *x, bool upper) {
-    Real length = upper ? SUB(x[2], x[0]) : SUB(x[0], x[1]);
-    return tail_between(g, x[0], x[1], x[2], upper, LOG(DIV(length, SUB(x[2], x[1]))));
+    Real below = SUB(x[0], x[1]), above = SUB(x[2], x[0]);
+    Real odds_against = upper ? DIV(below, above) : DIV(above, below);
+    return tail_between(g, x[0], x[1], x[2], upper, NEG(LOG1P(odds_against)));
 }
 
 static Real uniform_draw(Graph *g, const Real *x) {

@@ -73,7 +73,7 @@ static Real sharper_tail(Graph *g, Real own, Real other) {
 /* log P(Y < count): p(k + 1) / p(k) = (k - N)(k + a) / ((k + 1)(k + 1 - N - b)). */
 static Real beta_binomial_head(Graph *g, Real count, Real trials, Real a, Real b) {
     Real series[] = {NEG(trials), a, SUB(SUB(1, trials), b), REAL(1), count};
-    return SUM(LOG_RISING(b, a), NEG(LOG_RISING(ADD(b, trials), a)),
+    return SUM(LOG_RISING(b, trials), NEG(LOG_RISING(ADD(a, b), trials)),
                real_series(g, 2, 1, series, true));
 }
 
