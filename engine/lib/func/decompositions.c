@@ -56,10 +56,14 @@ static void eigen_backward(const void *settings, void *work, const double *in, c
     size_t n = size;
     double *inner = ((DenseWork *)work)->numbers, *half = inner + n * n;
     dense_multiply(DENSE_TRANSPOSE_A, size, size, size, out + n, out_adjoint + n, inner);
-    for (size_t j = 0; j < n; j++)
-        for (size_t i = 0; i < n; i++)
-            inner[j * n + i] =
-                i == j ? out_adjoint[j] : over_gap(inner[j * n + i], out[j] - out[i]);
+    /* Only the symmetric part acts on a symmetric matrix. The rest is huge where values nearly
+     * repeat, and its rounding would swamp the gradient. */
+    for (size_t j = 0; j < n; j++) {
+        inner[j * n + j] = out_adjoint[j];
+        for (size_t i = 0; i < j; i++)
+            inner[j * n + i] = inner[i * n + j] =
+                over_gap(inner[j * n + i] - inner[i * n + j], 2 * (out[j] - out[i]));
+    }
     dense_multiply(DENSE_PLAIN, size, size, size, out + n, inner, half);
     dense_multiply(DENSE_TRANSPOSE_B, size, size, size, half, out + n, in_adjoint);
 }

@@ -43,7 +43,6 @@ WITH_SLOPE(sinh, sinh(x), cosh(x));
 WITH_SLOPE(acosh, acosh(x), 1 / (sqrt(x - 1) * sqrt(x + 1)));
 WITH_SLOPE(asinh, asinh(x), 1 / hypot(x, 1));
 WITH_SLOPE(atanh, atanh(x), 1 / ((1 - x) * (1 + x)));
-WITH_SLOPE(erf, erf(x), exp(-x *x) * M_2_SQRTPI);
 WITH_SLOPE(log1m_exp, log1m_exp(x), -1 / expm1(-x));
 
 WITH_PARTIALS(fmod, fmod(a, b), 1, -round((a - y) / b));
@@ -117,7 +116,6 @@ static const Function rows[] = {
     {"tanh", ONE, scalar_unary, KERNEL(TANH)},
     {"sin", ONE, scalar_unary, KERNEL(SIN)},
     {"cos", ONE, scalar_unary, KERNEL(COS)},
-    {"erfc", ONE, scalar_unary, KERNEL(ERFC)},
     {"fmin", TWO, scalar_binary, KERNEL(MIN)},
     {"fmax", TWO, scalar_binary, KERNEL(MAX)},
     {"lmultiply", TWO, scalar_binary, KERNEL(XLOGY)},
@@ -139,7 +137,6 @@ static const Function rows[] = {
     {"cosh", ONE, scalar_primitive, &cosh_primitive},
     {"sinh", ONE, scalar_primitive, &sinh_primitive},
     {"asinh", ONE, scalar_primitive, &asinh_primitive},
-    {"erf", ONE, scalar_primitive, &erf_primitive},
     {"log1m_exp", ONE, scalar_primitive, &log1m_exp_primitive},
     {"fmod", TWO, scalar_primitive, &fmod_primitive},
     {"hypot", TWO, scalar_primitive, &hypot_primitive},

@@ -32,6 +32,10 @@ functions {
     return total;
   }
 
+  // y' (K + I)^-1 y
+  real spectral_form(matrix K, vector y) {
+    return sum(square(eigenvectors_sym(K)' * y) ./ (eigenvalues_sym(K) + 1));
+  }
   real slice_sum(array[] real part, int first, int last, vector weights) {
     return dot_product(to_vector(part), weights[first:last]);
   }
