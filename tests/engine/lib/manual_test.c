@@ -33,7 +33,7 @@ static const char INTRODUCTION[] =
     "An `int` may stand for a `real`. Operators are listed by their function names, such as `add` "
     "and `elt_multiply`.\n\n"
     "## Where results may differ from Stan's\n\n"
-    "- Integer overflow rejects the point, where Stan wraps around.\n"
+    "- Integer overflow rejects the point, where Stan does not detect it.\n"
     "- Eigenvectors and singular vectors are unique only up to sign. Here the first clear "
     "component "
     "of each eigenvector, and of each column of `svd_U`, is positive.\n"
