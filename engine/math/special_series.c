@@ -59,8 +59,9 @@ static double polynomial_length(const SeriesSum *s) {
 double hypergeometric_series(const SeriesSum *s, double *log_scale, double *partials) {
     int count = s->n_upper + s->n_lower, n_partials = partials ? count + 1 : 0;
     bool endless = s->terms == INFINITY;
+    int most = MAX_SERIES_TERMS / (1 + count * count / 32); /* a term costs count^2 */
     *log_scale = 0;
-    if (count > MAX_SERIES_PARAMETERS || !(endless || s->terms <= MAX_SERIES_TERMS))
+    if (count > MAX_SERIES_PARAMETERS || !(endless || s->terms <= most))
         return NAN;
     double turn = last_turn(s), terms = s->terms;
     bool converges = s->n_upper <= s->n_lower || (s->n_upper == s->n_lower + 1 && fabs(s->z) < 1);
@@ -77,9 +78,9 @@ double hypergeometric_series(const SeriesSum *s, double *log_scale, double *part
             sum.by[i] += term.by[i];
             size += fabsl(term.by[i]);
         }
-        if (k > MAX_SERIES_TERMS || !(size < INFINITY))
+        if (k > most || !(size < INFINITY))
             return NAN;
-        double tolerance = k < MAX_SERIES_TERMS ? 0.25 * DBL_EPSILON : 1e-8;
+        double tolerance = k < most ? 0.25 * DBL_EPSILON : 1e-8;
         /* The factor k bounds the rest of a series that falls only as a power. */
         if (endless && k > turn && size * (k + 1) <= tolerance * fabsl(sum.value))
             break;
@@ -108,12 +109,37 @@ static double log_bessel_i_far(double v, double x, double *partials) {
     return log(sum) - 0.5 * log(x) - LOG_SQRT_2PI;
 }
 
+/* Debye's expansion (DLMF 10.41), written in s = hypot(v, x) and q = (v / s)^2. */
+static double log_bessel_i_uniform(double v, double x, double *partials) {
+    static const double u[3][4] = {
+        {3.0 / 24, -5.0 / 24},
+        {81.0 / 1152, -462.0 / 1152, 385.0 / 1152},
+        {30375.0 / 414720, -369603.0 / 414720, 765765.0 / 414720, -425425.0 / 414720}};
+    double s = hypot(v, x), q = (v / s) * (v / s), excess = v * (v / (s + x)); /* s - x */
+    double sum = 1, by_log_v = 0, by_log_s = 0;
+    for (int k = 1; k <= 3; k++)
+        for (int j = 0; j <= k; j++) {
+            double term = u[k - 1][j] * pow(q, j) * pow(s, -k);
+            sum += term;
+            by_log_v += 2 * j * term;
+            by_log_s -= (2 * j + k) * term;
+        }
+    if (partials) {
+        double by_s = (by_log_s / sum - 0.5) / s;
+        partials[0] = -asinh(v / x) + by_log_v / sum / v + by_s * v / s;
+        partials[1] = excess / x + by_s * x / s;
+    }
+    return excess - v * asinh(v / x) - 0.5 * log(s) - LOG_SQRT_2PI + log(sum);
+}
+
 /* I_v(x) = (x/2)^v 0F1(; v + 1; x^2 / 4) / Gamma(v + 1) */
 double log_bessel_i_scaled(double v, double x, double *partials) {
     if (!(v > -1 && x >= 0))
         return NAN;
     if (x > 30 && x > v * v)
         return log_bessel_i_far(v, x, partials);
+    if (x > 1000)
+        return log_bessel_i_uniform(v, x, partials);
     double by[2] = {0}, scale;
     SeriesSum series = {0, 1, (double[]){v + 1}, 0.25 * x * x, INFINITY};
     double sum = hypergeometric_series(&series, &scale, partials ? by : NULL);

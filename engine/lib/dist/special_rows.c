@@ -5,7 +5,7 @@
 #include <limits.h>
 
 /* Bessel functions take time in proportion to their order. */
-enum { MAX_BESSEL_ORDER = 1000000 };
+enum { MAX_BESSEL_ORDER = 10000 };
 
 /* Defines a Primitive from its value and its derivative, both in terms of x; the derivative may
  * use `value`. */
