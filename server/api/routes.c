@@ -28,6 +28,7 @@ static const Route routes[] = {
     {"POST", "/v1/density", .handler = density_post},
     {"GET", "/healthz", service_health, .open = true},
     {"GET", "/metrics", .handler = service_metrics},
+    {"GET", "/openapi.json", .handler = service_openapi},
 };
 // clang-format on
 

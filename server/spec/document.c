@@ -46,6 +46,8 @@ static _Noreturn void fail_at_syntax(const Scan *scan, size_t offset) {
         scan_fail(scan, offset, before ? "the text ends too early" : "the text is empty");
     if (before > 0 && text[before - 1] == ',' && text[offset] == ']')
         scan_fail(scan, before - 1, "a comma before ']'");
+    if (text[offset] == '\\')
+        scan_fail(scan, offset, "half of a surrogate pair");
     scan_fail(scan, offset, "unexpected '%c'; look for a missing comma, colon, quote or bracket",
               text[offset]);
 }

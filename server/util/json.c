@@ -53,7 +53,10 @@ void json_bool(Text *out, const char *key, bool value) {
 
 void json_integer(Text *out, const char *key, int64_t value) {
     begin_value(out, key);
-    text_printf(out, "%" PRId64, value);
+    if (fabs((double)value) < 1e15) /* the quicker way, where a double is exact */
+        text_add_number(out, (double)value);
+    else
+        text_printf(out, "%" PRId64, value);
 }
 
 void json_number(Text *out, const char *key, double value) {
