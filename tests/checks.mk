@@ -118,8 +118,9 @@ tidy: $(TIDIED)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D) && $(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	$(call say,tidy,$<) clang-tidy --quiet $< -- $(LANGUAGE) -DSIMD_VARIANT=baseline > $@ 2>&1 \
-	    || { cat $@; exit 1; }
+	$(call say,tidy,$<) clang-tidy --quiet $< -- $(LANGUAGE) -DSIMD_VARIANT=baseline > $(@:.ok=.log) 2>&1 \
+	    || { grep -F 'error:' $(@:.ok=.log); echo 'See $(@:.ok=.log)'; exit 1; }
+	@touch $@
 
 format:
 	@$(INSTALL_PACKAGES) lint
