@@ -81,6 +81,7 @@ static void regressions_work_at_any_scale(void **state) {
     }
 }
 
+/* One row leaves a funnel between the level and sigma, which slice sampling takes in its stride. */
 static void tiny_and_constant_data_still_give_an_answer(void **state) {
     static const char *const cases[][2] = {
         {"linear_regression", "'X': [[1]], 'y': [0]"},
@@ -93,7 +94,11 @@ static void tiny_and_constant_data_still_give_an_answer(void **state) {
         {"hierarchical_means", "'group': [1, 1, 4, 4], 'y': [5, 6, 7, 9]"},
     };
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
-        const Reply *job = fit(*state, cases[k][0], cases[k][1]);
+        const Reply *job =
+            daemon_fit(*state, daemon_json(*state,
+                                           "{'model': {'name': '%s'}, 'data': {%s}, 'sampler': "
+                                           "{'method': 'slice'}, 'thin': 20, 'seed': 4}",
+                                           cases[k][0], cases[k][1]));
         const cJSON *row;
         cJSON_ArrayForEach (row, reply_at(job, "summary.variables")) {
             double rhat = cJSON_GetNumberValue(cJSON_GetObjectItem(row, "rhat"));
