@@ -133,8 +133,8 @@ static bool keep_upload(Exchange *exchange, const char *upload, size_t size, Err
     if (exchange->received > server->settings.max_body)
         return fail_too_large(server, error);
     exchange->charged += size;
-    if ((server->body_bytes += size) > BODIES_AT_ONCE * server->settings.max_body &&
-        exchange->received > SMALL_BODY_BYTES)
+    size_t held = atomic_fetch_add(&server->body_bytes, size) + size;
+    if (held > BODIES_AT_ONCE * server->settings.max_body && exchange->received > SMALL_BODY_BYTES)
         return error_set(error, ERROR_BUSY, "too many large bodies are being sent at once");
     text_add_bytes(&exchange->request.body, upload, size);
     return text_check(&exchange->request.body, error);

@@ -275,8 +275,7 @@ static void unusual_programs_are_accepted(void **state) {
         "functions { real f(int n) { while (1) if (n) return 1; } }",
         "functions { real f(int n) { if (n) reject(n); else fatal_error(n); } }",
         "functions { void f(data real x) { return; } } model { real p; f(p > 0); }",
-        "functions { void f(data real x) {} } parameters { real p; } generated quantities { f(p); "
-        "}",
+        "functions { void f(data real x) {} } generated quantities { real g = 1; f(g); }",
         "data { vector[2] l; array[2] int k; vector<lower=l>[2] v; array[2] real<upper=k> x; }",
     };
     for (size_t i = 0; i < COUNT_OF(sources); i++)
