@@ -220,11 +220,13 @@ Real real_div(Graph *g, Real a, Real b) {
 
 /* Ends a row as a form if it is short, so that it can still join others. */
 static Real finish_sum(Graph *g, size_t row, uint32_t enlarged) {
-    const Term *terms = g->terms.items + row;
     size_t count = g->terms.count - row;
-    if (count <= 1 && (count == 0 || terms->node == NODE_ONE)) {
+    if (count == 0)
+        return real_constant(0);
+    const Term *terms = g->terms.items + row;
+    if (count == 1 && terms->node == NODE_ONE) {
         g->terms.count = row;
-        return real_constant(count ? terms->coefficient : 0);
+        return real_constant(terms->coefficient);
     }
     if (count > LONGEST_FORM - 2)
         return node_real(g, row_end(g, row, ROLE_SUM));
