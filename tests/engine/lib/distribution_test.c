@@ -37,9 +37,9 @@ typedef struct {
     int faults;
 } Suite;
 
-#define FOR_CASES(c, suite, kinds)                                                              \
-    for (const Case *c = (suite)->cases.items; c < (suite)->cases.items + (suite)->cases.count; \
-         c++)                                                                                   \
+/* Declares c. */
+#define FOR_CASES(kinds)                                                                       \
+    for (const Case *c = suite->cases.items; c < suite->cases.items + suite->cases.count; c++) \
         if (strchr(kinds, c->kind))
 
 static int load(void **state) {
@@ -120,7 +120,7 @@ static double output(StanRun *run, Rng *rng) {
 static void values_match(void **state) {
     static const unsigned ways[] = {0, VARY_REST, VARY_REALS | VARY_INTEGERS};
     Suite *suite = *state;
-    FOR_CASES(c, suite, "=~v") {
+    FOR_CASES("=~v") {
         double expected = strtod(c->expected, NULL);
         double tolerance = (c->kind == '~' ? 1e-7 : 2e-11) * fabs(expected);
         for (size_t i = 0; i < COUNT_OF(ways); i++) {
@@ -142,7 +142,7 @@ static void values_match(void **state) {
 /* The density is scaled to make the error a relative one, however near 0 the value is. */
 static void gradients_match_differences(void **state) {
     Suite *suite = *state;
-    FOR_CASES(c, suite, "=~") {
+    FOR_CASES("=~") {
         const char *scaled = arena_printf(&suite->arena, "64.0 * (%s) / exp(%.0f)", c->expression,
                                           log(fabs(strtod(c->expected, NULL))));
         for (unsigned what = VARY_REST; what <= VARY_REALS; what++) {
@@ -162,7 +162,7 @@ static void gradients_match_differences(void **state) {
 
 static void bad_arguments_are_explained(void **state) {
     Suite *suite = *state;
-    FOR_CASES(c, suite, "!") {
+    FOR_CASES("!") {
         for (unsigned what = 0; what <= VARY_REALS; what += VARY_REALS) {
             StanRun run;
             Rng rng = rng_stream(1, 1);
@@ -205,7 +205,7 @@ static void check_draws(Suite *suite, const Case *c, StanRun *run, int draws) {
 
 static void draws_follow_their_distributions(void **state) {
     Suite *suite = *state;
-    FOR_CASES(c, suite, "r") {
+    FOR_CASES("r") {
         for (unsigned what = 0; what <= VARY_REALS; what += VARY_REALS) {
             StanRun run;
             if (open_case(suite, &run, c->expression, what, true))
@@ -219,7 +219,7 @@ static void draws_follow_their_distributions(void **state) {
 }
 
 static bool has_case(const Suite *suite, const char *name, const char *kinds) {
-    FOR_CASES(c, suite, kinds) {
+    FOR_CASES(kinds) {
         const char *at = strstr(c->expression, name);
         if (at && at[strlen(name)] == '(' && (at == c->expression || strchr("( ", at[-1])))
             return true;
