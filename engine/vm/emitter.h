@@ -25,10 +25,6 @@ typedef struct {
     double cost;
 } Emitter;
 
-static inline size_t padded(size_t count) {
-    return (count + PADDING - 1) / PADDING * PADDING;
-}
-
 static inline bool node_varies(const Emitter *e, NodeId id) {
     return e->flags[id] & NODE_VARIES;
 }

@@ -247,4 +247,5 @@ static bool check(const Machine *m, Range range) {
     return passed && lanes_sum(failures) == 0;
 }
 
-const Kernels SIMD_NAME(vm_kernels) = {forward, SIMD_NAME(flows_backward), check};
+const Kernels SIMD_NAME(vm_kernels) = {forward, SIMD_NAME(flows_backward), check,
+                                       SIMD_NAME(push_tangents)};

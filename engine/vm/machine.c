@@ -1,9 +1,10 @@
 #include "vm/machine.h"
 
-static double *aligned_slots(const Program *program, Arena *arena) {
-    size_t below = program->n_constants + PADDING;
+/* `width` numbers for each slot. */
+static double *aligned_slots(const Program *program, size_t width, Arena *arena) {
+    size_t below = program->n_constants * width + PADDING;
     double *slots =
-        ARENA_NEW(arena, double, below + program->n_slots + 2 * (size_t)PADDING) + below;
+        ARENA_NEW(arena, double, below + program->n_slots * width + 2 * (size_t)PADDING) + below;
     return slots + (PADDING - (uintptr_t)slots / sizeof(double) % PADDING) % PADDING;
 }
 
@@ -11,8 +12,8 @@ Machine *machine_start(const Program *program, Arena *arena) {
     Machine *m = ARENA_NEW(arena, Machine, 1);
     m->program = program;
     m->kernels = SIMD_CHOOSE(vm_kernels);
-    m->values = aligned_slots(program, arena);
-    m->adjoints = aligned_slots(program, arena);
+    m->values = aligned_slots(program, 1, arena);
+    m->adjoints = aligned_slots(program, 1, arena);
     for (size_t i = 0; i < program->n_constants; i++)
         *(m->values - 1 - i) = program->constants[i];
     m->block_work = ARENA_NEW(arena, void *, program->n_blocks);
@@ -79,8 +80,7 @@ void machine_block_forward(Machine *m, uint32_t index, bool differentiate) {
                               m->values + call->out, differentiate);
 }
 
-/* Leaves the adjoints of the block's inputs in the values at `in_adjoint`. */
-static const double *pull_back(Machine *m, uint32_t index) {
+const double *machine_block_pull_back(Machine *m, uint32_t index) {
     const BlockCall *call = &m->program->blocks[index];
     double *in_adjoint = memset(m->values + call->in_adjoint, 0, call->block.n_in * sizeof(double));
     call->block.type->backward(call->block.settings, m->block_work[index], m->values + call->in,
@@ -95,7 +95,7 @@ void machine_block_backward(Machine *m, uint32_t index) {
         used = m->adjoints[call->out + i] != 0;
     if (!used)
         return;
-    const double *in_adjoint = pull_back(m, index);
+    const double *in_adjoint = machine_block_pull_back(m, index);
     double *adjoints = m->adjoints + call->in;
     for (size_t i = 0; i < call->block.n_in; i++)
         adjoints[i] += in_adjoint[i];
@@ -105,59 +105,15 @@ void machine_widen(Machine *m, size_t width, Arena *arena) {
     const Program *program = m->program;
     if (width <= m->tangent_width)
         return;
-    m->tangents = ARENA_NEW(arena, double, (program->n_constants + program->n_slots) * width) +
-                  program->n_constants * width;
-    m->tangent_width = width;
-}
-
-static double *tangent_of(const Machine *m, Slot slot) {
-    return m->tangents + slot * (ptrdiff_t)m->tangent_width;
-}
-
-/* A zero on either side hides a NaN on the other, as in the reverse sweep. */
-static void add_tangent(Machine *m, Slot user, Slot operand, double partial, size_t width) {
-    double *restrict to = tangent_of(m, user);
-    const double *restrict from = tangent_of(m, operand);
-    if (partial == 0)
-        return;
-    for (size_t k = 0; k < width; k++)
-        to[k] += from[k] != 0 ? partial * from[k] : 0;
-}
-
-/* Blocks have only a reverse sweep, so it runs once for each output. */
-static void push_through_block(Machine *m, uint32_t index, size_t width) {
-    const BlockCall *call = &m->program->blocks[index];
-    for (Slot out = call->out; out < call->out + (Slot)call->block.n_out; out++) {
-        clear_adjoints(m, call->out, call->out + (Slot)call->block.n_out);
-        m->adjoints[out] = 1;
-        machine_block_forward(m, index, true);
-        const double *partials = pull_back(m, index);
-        for (Slot i = 0; i < (Slot)call->block.n_in; i++)
-            add_tangent(m, out, call->in + i, partials[i], width);
-    }
+    width = m->tangent_width = padded(width);
+    m->tangents = aligned_slots(program, width, arena);
 }
 
 bool machine_tangents(Machine *m, const double *in, const double *in_tangents, size_t width,
                       size_t n_out, double *out_tangents) {
-    const Program *program = m->program;
-    const Segment *segment = program->segments;
-    copy_numbers(m->values, in, program->n_inputs);
-    if (!run_forward(m, segment, true))
+    copy_numbers(m->values, in, m->program->n_inputs);
+    if (!run_forward(m, m->program->segments, true))
         return false;
-    memset(m->tangents, 0, (size_t)segment->end * m->tangent_width * sizeof(double));
-    for (size_t i = 0; i < program->n_inputs; i++)
-        memcpy(tangent_of(m, (Slot)i), in_tangents + i * width, width * sizeof(double));
-    for (const Flow *flow = program->flows; flow < program->flows + segment->flows.end; flow++) {
-        if (flow->kind == FLOW_BLOCK) {
-            push_through_block(m, flow->block, width);
-            continue;
-        }
-        for (const Edge *edge = program->edges + flow->edges.first;
-             edge < program->edges + flow->edges.end; edge++)
-            add_tangent(m, edge->user, edge->operand, m->values[edge->partial], width);
-    }
-    for (size_t i = 0; i < n_out; i++)
-        memcpy(out_tangents + i * width, tangent_of(m, program->outputs[i]),
-               width * sizeof(double));
+    m->kernels->tangents(m, in_tangents, width, n_out, out_tangents);
     return true;
 }

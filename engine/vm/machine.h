@@ -10,6 +10,8 @@ typedef struct {
     void (*forward)(Machine *, Range steps, bool differentiate);
     void (*backward)(Machine *, Range flows);
     bool (*check)(const Machine *, Range checks);
+    /* Pushes tangents along the first segment, which must be scalar. */
+    void (*tangents)(Machine *, const double *in, size_t width, size_t n_out, double *out);
 } Kernels;
 
 SIMD_DECLARE(Kernels, vm_kernels);
@@ -42,4 +44,6 @@ bool machine_tangents(Machine *, const double *in, const double *in_tangents, si
                       size_t n_out, double *out_tangents);
 
 void machine_block_forward(Machine *, uint32_t block, bool differentiate);
+/* The adjoints of the block's inputs, from those of its outputs. */
+const double *machine_block_pull_back(Machine *, uint32_t block);
 void machine_block_backward(Machine *, uint32_t block);

@@ -9,6 +9,10 @@
 
 enum { PADDING = 8 };
 
+static inline size_t padded(size_t count) {
+    return (count + PADDING - 1) / PADDING * PADDING;
+}
+
 typedef int32_t Slot;
 
 /* Consecutive slots, or with stride 0, one slot repeated. */

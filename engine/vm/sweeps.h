@@ -9,6 +9,8 @@ void SIMD_NAME(tape_forward)(Machine *, Range instructions, bool differentiate);
 void SIMD_NAME(tape_backward)(Machine *, Range edges);
 void SIMD_NAME(flows_backward)(Machine *, Range flows);
 
+void SIMD_NAME(push_tangents)(Machine *, const double *in, size_t width, size_t n_out, double *out);
+
 static inline double primitive_apply(const Primitive *primitive, Rng *rng, const double *x,
                                      unsigned wanted, double *partials) {
     return primitive->draw ? primitive->draw(rng, x) : primitive->evaluate(x, wanted, partials);

@@ -10,6 +10,22 @@ ALWAYS_INLINE void run_op(Op op, int arity, const Instruction *at, double *v, un
         v[at->partials + i] = r.partial[i];
 }
 
+/* A long row runs four sums side by side, so that each add need not wait for the last. */
+ALWAYS_INLINE double run_row(const Edge *edge, const Edge *end, const double *v, double total) {
+    enum { SUMS = 4 };
+    if (end - edge >= 2 * (ptrdiff_t)SUMS) {
+        double sums[SUMS] = {0};
+        for (; end - edge >= SUMS; edge += SUMS)
+#pragma GCC unroll 4
+            for (int k = 0; k < SUMS; k++)
+                sums[k] += v[edge[k].operand] * v[edge[k].partial];
+        total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for (; edge < end; edge++)
+        total += v[edge->operand] * v[edge->partial];
+    return total;
+}
+
 ALWAYS_INLINE void run_tape(Machine *m, Range range, bool differentiate) {
     const Program *program = m->program;
     const Edge *edges = program->edges;
@@ -18,10 +34,7 @@ ALWAYS_INLINE void run_tape(Machine *m, Range range, bool differentiate) {
     for (const Instruction *at = program->instructions + range.first; at < end; at++) {
         unsigned wanted = differentiate ? at->wanted : 0;
         if (at->op == OP_LINEAR) {
-            double total = v[at->in[2]];
-            for (const Edge *edge = edges + at->in[0]; edge < edges + at->in[1]; edge++)
-                total += v[edge->operand] * v[edge->partial];
-            v[at->out] = total;
+            v[at->out] = run_row(edges + at->in[0], edges + at->in[1], v, v[at->in[2]]);
             continue;
         }
         switch (at->op) {
