@@ -11,12 +11,15 @@
 #define STEP_WINDOW 30
 #define MIN_FITTING 80
 #define MAX_FITTING 900
+#define MIN_LOST_AGE 60
 /* A window's length beside all that went before it. */
 #define WINDOW_GROWTH 0.35
 /* While trajectories are long a better metric may pay, so fitting lasts this many iterations for
  * each of their steps, up to a limit. */
-#define FITTING_PER_STEP 15
+#define FITTING_PER_STEP 12
 #define MAX_FITTING_FOR_STEPS 300
+/* Fitting goes on until each chain has had this many independent draws, and R-hat is this low. */
+#define SETTLED_DRAWS 6
 #define SETTLED_RHAT 1.15
 
 /* Operations that a fit may take for each one spent on its window; they run several times faster.
@@ -25,15 +28,24 @@
 /* Of dual averaging, once the metric is fixed. */
 #define STEP_GAIN 2
 #define MAX_RAISED_TARGET 0.97
-#define MAX_ROUGHNESS 0
-/* Up to this dimension the plain stride mixes skewed tails better than the matched one. */
-#define MAX_PLAIN_DIM 30
+/* The plain stride leaves heavy tails sooner than the matched one, whose own gain grows with the
+ * dimension. It is taken up to these, by posteriors that are not near normal, or that are rough. */
+#define MAX_SKEWED_PLAIN_DIM 5
+#define MAX_ROUGH_PLAIN_DIM 30
 /* Repeats aim at this many iterations for an independent draw, within a limit on gradients. */
 #define WANTED_SLOWNESS 3
 #define MAX_REPEATED_GRADIENTS 200
 /* A mode with this much less log mass than another, and a margin for error, is no part of the
  * answer. */
 #define NEGLIGIBLE_LOG_MASS 15
+
+typedef struct {
+    Chain **chains; /* highest first */
+    size_t count;
+    Group *groups;
+    size_t n_groups;
+    int64_t done, total; /* iterations of warm-up so far, and as the user set them */
+} Meeting;
 
 /* The next window. */
 typedef struct {
@@ -80,13 +92,14 @@ static void share_step(Group group) {
 
 /* Takes smaller steps after rough trajectories, or changes stride; true if it did either. */
 static bool revise_step(Group group) {
-    bool is_rough = group_roughness(group) > MAX_ROUGHNESS, revised = false;
+    bool is_rough = group_roughness(group) > 0, revised = false;
     for (size_t c = 0; c < group.count; c++) {
         Chain *chain = group.chains[c];
         Warmup *warmup = warmup_of(chain);
         bool raise = is_rough && warmup->target_accept < MAX_RAISED_TARGET;
         bool unmatch =
-            warmup->matched && (raise || !warmup->near_normal) && chain->dim <= MAX_PLAIN_DIM;
+            warmup->matched && ((raise && chain->dim <= MAX_ROUGH_PLAIN_DIM) ||
+                                (!warmup->near_normal && chain->dim <= MAX_SKEWED_PLAIN_DIM));
         if (raise)
             warmup->target_accept = 1 - 0.5 * (1 - warmup->target_accept);
         if (unmatch)
@@ -110,7 +123,8 @@ static void choose_repeats(Group group) {
 /* Whether a randomly started chain has settled where the posterior has next to no mass. */
 static bool is_lost(const Chain *chain, double log_mass_deficit) {
     return !chain->init_values && chain->settings->init == INIT_RANDOM &&
-           warmup_of(chain)->fits >= 2 && chain_level_rise(chain) < 0.1 * log_mass_deficit &&
+           warmup_of(chain)->window.end - warmup_of(chain)->started_at >= MIN_LOST_AGE &&
+           chain_level_rise(chain) < 0.1 * log_mass_deficit &&
            log_mass_deficit > NEGLIGIBLE_LOG_MASS + 0.5 * (double)chain->dim;
 }
 
@@ -123,13 +137,23 @@ static void restart_lost_chains(const Group *groups, size_t n_groups) {
     }
 }
 
-static int64_t usual_window(int64_t done) {
-    return MAX(MIN_WINDOW, (int64_t)(WINDOW_GROWTH * (double)done));
+/* Iterations since the latest start of any chain. */
+static int64_t youngest_age(Chain *const *chains, size_t count) {
+    int64_t age = INT64_MAX;
+    for (size_t c = 0; c < count; c++) {
+        const Warmup *warmup = warmup_of(chains[c]);
+        age = MIN(age, warmup->stage == STAGE_LOST ? 0 : warmup->window.end - warmup->started_at);
+    }
+    return age;
 }
 
-/* The last part, for the step size, comes in up to four windows, so that it can be revised. */
-static Plan plan_fixed(int64_t done, int64_t total) {
-    int64_t left = total - done, last = total / 3, window = usual_window(done);
+static int64_t usual_window(int64_t age) {
+    return MAX(MIN_WINDOW, (int64_t)(WINDOW_GROWTH * (double)age));
+}
+
+/* The last third, for the step size, comes in up to four windows, so that it can be revised. */
+static Plan plan_fixed(int64_t done, int64_t total, int64_t age) {
+    int64_t left = total - done, last = total / 3, window = usual_window(age);
     int64_t step_window = MAX(STEP_WINDOW, last / 4);
     if (left == 0)
         return (Plan){STAGE_DONE, 0};
@@ -138,59 +162,71 @@ static Plan plan_fixed(int64_t done, int64_t total) {
     return (Plan){STAGE_WINDOWS, left - last < 2 * window ? left - last : window};
 }
 
-static Plan plan_fitting(Group top, int64_t done, bool agreed) {
-    double worthwhile = MIN(FITTING_PER_STEP * group_gradients(top), MAX_FITTING_FOR_STEPS);
-    bool settled = agreed && done >= MIN_FITTING && (double)done >= worthwhile &&
-                   group_rhat(top) < SETTLED_RHAT;
-    if (settled || done >= MAX_FITTING)
-        return (Plan){STAGE_STEP, STEP_WINDOW};
-    return (Plan){STAGE_WINDOWS, MIN(usual_window(done), MAX(MAX_FITTING - done, 100))};
+/* Rough trajectories are rare events, so it takes longer to see that they have ceased. */
+static Plan plan_step(const Meeting *meeting) {
+    bool is_rough = group_roughness((Group){meeting->chains, meeting->count}) > 0;
+    return (Plan){STAGE_STEP, is_rough ? 2 * STEP_WINDOW : STEP_WINDOW};
+}
+
+static bool has_settled(Group all, int64_t age) {
+    double worthwhile = MIN(FITTING_PER_STEP * group_gradients(all), MAX_FITTING_FOR_STEPS);
+    return age >= MIN_FITTING && (double)age >= worthwhile && group_rhat(all) < SETTLED_RHAT &&
+           (double)age >= SETTLED_DRAWS * group_slowness(all);
 }
 
 /* Ends a window that tuned the metric. */
-static Plan refit(const Group *groups, size_t n_groups, Arena *scratch) {
-    const Chain *first = groups[0].chains[0];
-    int64_t done = warmup_of(first)->window.end, total = first->settings->warmup;
-    Plan plan = total == WARMUP_AUTO ? plan_fitting(groups[0], done, n_groups == 1)
-                                     : plan_fixed(done, total);
-    for (size_t g = 0; g < n_groups && plan.stage != STAGE_DONE; g++) {
-        share_metric(groups[g], scratch);
-        for (size_t c = 0; c < groups[g].count; c++) {
-            const Chain *chain = groups[g].chains[c];
+static Plan refit(const Meeting *meeting, Arena *scratch) {
+    int64_t done = meeting->done, total = meeting->total;
+    if (done == total)
+        return (Plan){STAGE_DONE, 0};
+    for (const Group *group = meeting->groups; group < meeting->groups + meeting->n_groups;
+         group++) {
+        share_metric(*group, scratch);
+        for (size_t c = 0; c < group->count; c++) {
+            const Chain *chain = group->chains[c];
             Warmup *warmup = warmup_of(chain);
             /* On a long slope the matched stride gains energy, and the chain would stall. */
             bool has_arrived = chain_level_rise(chain) < 10 + (double)chain->dim;
             warmup->matched = warmup->settings.matched_stride && has_arrived;
-            warmup->tuned_apart = n_groups > 1;
-            warmup->fits++;
+            warmup->tuned_apart = meeting->n_groups > 1;
+            warmup->stage = STAGE_WINDOWS;
         }
     }
-    return plan;
+    /* A chain that starts again needs time to catch up. */
+    if (3 * done < (total == WARMUP_AUTO ? 2 * MAX_FITTING : total))
+        restart_lost_chains(meeting->groups, meeting->n_groups);
+    int64_t age = youngest_age(meeting->chains, meeting->count);
+    if (total != WARMUP_AUTO)
+        return plan_fixed(done, total, age);
+    if (done >= MAX_FITTING || (meeting->n_groups == 1 && has_settled(meeting->groups[0], age)))
+        return plan_step(meeting);
+    return (Plan){STAGE_WINDOWS, MIN(usual_window(age), MAX(MAX_FITTING - done, 100))};
 }
 
 /* Ends a window that tuned only the step size. */
-static Plan review(const Group *groups, size_t n_groups) {
-    const Chain *first = groups[0].chains[0];
-    int64_t done = warmup_of(first)->window.end, total = first->settings->warmup;
+static Plan review(const Meeting *meeting) {
     bool revised = false;
-    for (size_t g = 0; g < n_groups && done != total; g++)
-        revised |= revise_step(groups[g]);
-    Plan plan = total != WARMUP_AUTO ? plan_fixed(done, total)
-                : revised            ? (Plan){STAGE_STEP, STEP_WINDOW}
-                                     : (Plan){STAGE_DONE, 0};
-    for (size_t g = 0; g < n_groups && plan.stage == STAGE_DONE; g++)
-        choose_repeats(groups[g]);
+    for (size_t g = 0; g < meeting->n_groups && meeting->done != meeting->total; g++)
+        revised |= revise_step(meeting->groups[g]);
+    Plan plan = revised ? plan_step(meeting) : (Plan){STAGE_DONE, 0};
+    if (meeting->total != WARMUP_AUTO)
+        plan = plan_fixed(meeting->done, meeting->total, meeting->done);
+    for (size_t g = 0; g < meeting->n_groups && plan.stage == STAGE_DONE; g++)
+        choose_repeats(meeting->groups[g]);
     return plan;
 }
 
 static void follow(Chain *chain, Plan plan) {
     Warmup *warmup = warmup_of(chain);
     int64_t done = warmup->window.end;
+    /* Near a high target, acceptance says less about the step, which must answer more strongly. */
     if (warmup->settings.tunes_step && plan.stage == STAGE_STEP)
-        warmup_restart_step(chain, STEP_GAIN * fmin(0.2 / (1 - warmup->target_accept), 2));
+        warmup_restart_step(chain, warmup->target_accept > 0.85 ? 2 * STEP_GAIN : STEP_GAIN);
     chain->needs_setup = plan.stage == STAGE_WINDOWS;
-    warmup->stage = plan.stage;
+    if (warmup->stage != STAGE_LOST)
+        warmup->stage = plan.stage;
     warmup->window = (WindowTotals){done, done + plan.length, .gradients_before = chain->gradients};
+    windows_turn(&warmup->windows);
     if (chain->settings->warmup != WARMUP_AUTO)
         return;
     chain->warmup = plan.stage == STAGE_WINDOWS
@@ -198,25 +234,17 @@ static void follow(Chain *chain, Plan plan) {
                         : warmup->window.end;
 }
 
-/* A chain that starts again needs time to catch up. */
-static bool has_time_to_restart(const Chain *chain) {
-    int64_t total = chain->settings->warmup, done = warmup_of(chain)->window.start;
-    return 3 * done < (total == WARMUP_AUTO ? 2 * MAX_FITTING : total);
-}
-
 void warmup_meet(Chain *const *chains, size_t count, Arena *scratch) {
     const Warmup *warmup = warmup_of(chains[0]);
-    Group *groups = ARENA_NEW(scratch, Group, count);
-    size_t n_groups =
-        groups_form(arena_copy(scratch, chains, count * sizeof(Chain *)), count, groups);
-    for (size_t g = 0; g < n_groups && warmup->settings.tunes_step; g++)
-        share_step(groups[g]);
-    Plan plan =
-        warmup->stage == STAGE_STEP ? review(groups, n_groups) : refit(groups, n_groups, scratch);
+    Meeting meeting = {.chains = arena_copy(scratch, chains, count * sizeof(Chain *)),
+                       .count = count,
+                       .groups = ARENA_NEW(scratch, Group, count),
+                       .done = warmup->window.end,
+                       .total = chains[0]->settings->warmup};
+    meeting.n_groups = groups_form(meeting.chains, count, meeting.groups);
+    for (size_t g = 0; g < meeting.n_groups && warmup->settings.tunes_step; g++)
+        share_step(meeting.groups[g]);
+    Plan plan = warmup->stage == STAGE_STEP ? review(&meeting) : refit(&meeting, scratch);
     for (size_t c = 0; c < count; c++)
         follow(chains[c], plan);
-    if (plan.stage == STAGE_WINDOWS && has_time_to_restart(chains[0]))
-        restart_lost_chains(groups, n_groups);
-    for (size_t c = 0; c < count; c++)
-        windows_turn(&warmup_of(chains[c])->windows);
 }

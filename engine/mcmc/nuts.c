@@ -7,9 +7,9 @@
 
 /* Varying the step keeps trajectories from resonating with the posterior's periods. */
 #define STEP_JITTER 0.1
-/* In a posterior that is near normal one step already gives an independent draw, so this share of
- * trajectories, chosen at random, stop there. The rest keep a chain from sticking in a tail. */
-#define SINGLE_STEP_SHARE 0.75
+/* This share of trajectories, chosen at random, stop at a quarter turn. The rest go on to their
+ * U-turn, and keep a chain from sticking in a tail. */
+#define SHORT_SHARE 0.75
 
 typedef struct {
     Warmup warmup;
@@ -76,13 +76,24 @@ static bool create(Chain *chain, Error *error) {
     return true;
 }
 
+/* A quarter of a normal's period gives an independent draw, and a tree of depth n moves 2^(n-1)
+ * steps on average. Long matched steps are accepted only if the metric fits well, and then waiting
+ * for a U-turn takes twice the gradients for no gain. */
+static int quarter_turn_depth(const Chain *chain) {
+    const Warmup *warmup = chain->kernel;
+    if (warmup->near_normal)
+        return 1;
+    return warmup->matched && chain->step_size > QUARTER_STEP / 2 ? 2 : TREE_MAX_DEPTH;
+}
+
 static bool run_trajectory(Chain *chain, double step_size, Transition *result, TreeSize *size,
                            Error *error) {
     Nuts *nuts = chain->kernel;
     int allowed = (int)settings_of(chain)->max_depth,
         max_depth = warmup_depth_limit(chain, allowed);
-    if (nuts->warmup.near_normal && rng_chance(&chain->rng, SINGLE_STEP_SHARE, 1))
-        max_depth = 1;
+    int enough = quarter_turn_depth(chain);
+    if (enough < max_depth && rng_chance(&chain->rng, SHORT_SHARE, 1))
+        max_depth = enough;
     if (!tree_transition(nuts->tree, chain, &nuts->warmup.metric, warmup_stride(chain, step_size),
                          max_depth, result, size, error))
         return false;

@@ -15,6 +15,10 @@
 #define ALONE_LENGTH 20
 #define ALONE_WINDOW 5
 #define ALONE_DEPTH 4
+#define ITERATIONS_PER_DEPTH 16
+/* A rise in energy that foretells divergences; a smaller one counts once there have been any. */
+#define ROUGH_ENERGY 50
+#define STILL_ROUGH_ENERGY 15
 enum {
     MAX_DENSE_DIM = 2000,
     MAX_AUTO_DENSE_DIM = 256,
@@ -75,7 +79,8 @@ int warmup_depth_limit(const Chain *chain, int max_depth) {
     const Warmup *warmup = chain->kernel;
     if (warmup->stage >= STAGE_STEP)
         return max_depth;
-    return (int)MIN(max_depth, ALONE_DEPTH + warmup->fits);
+    int64_t age = warmup->window.start - warmup->started_at;
+    return (int)MIN(max_depth, ALONE_DEPTH + age / ITERATIONS_PER_DEPTH);
 }
 
 void warmup_restart_step(Chain *chain, double gain) {
@@ -119,7 +124,7 @@ static bool start_again(Chain *chain, Error *error) {
     windows_turn(&warmup->windows);
     windows_turn(&warmup->windows);
     warmup->matched = warmup->near_normal = false;
-    warmup->fits = 0;
+    warmup->started_at = warmup->window.start;
     warmup->stage = STAGE_FAR;
     chain->needs_setup = true;
     return true;
@@ -168,7 +173,8 @@ void warmup_adapt(Chain *chain, const Transition *transition) {
     int64_t iteration = chain->totals[PHASE_WARMUP].iterations;
     windows_add(&warmup->windows, &chain->point);
     warmup->window.acceptance_sum += transition->balanced_acceptance;
-    warmup->window.rough += transition->energy_rise > 50;
+    bool is_wary = warmup->target_accept > warmup->settings.target_accept;
+    warmup->window.rough += transition->energy_rise > (is_wary ? STILL_ROUGH_ENERGY : ROUGH_ENERGY);
     if (warmup->stage == STAGE_ALONE)
         refit_alone(warmup, iteration);
     if (warmup->settings.tunes_step)
@@ -193,7 +199,7 @@ void warmup_visit(Chain *chain, Codec *codec) {
     codec_i64(codec, &warmup->window.end);
     dual_averaging_visit(&warmup->averaging, codec);
     windows_visit(&warmup->windows, codec);
-    codec_i64(codec, &warmup->fits);
+    codec_i64(codec, &warmup->started_at);
     codec_i64(codec, &warmup->window.gradients_before);
     codec_i64(codec, &warmup->window.rough);
     codec_double(codec, &warmup->window.acceptance_sum);

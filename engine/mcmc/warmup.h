@@ -51,7 +51,7 @@ typedef struct {
     bool tuned_apart;
 
     WarmupStage stage;
-    int64_t fits;         /* of the metric, since the chain's latest start */
+    int64_t started_at;   /* the iteration of the chain's latest start */
     double target_accept; /* as raised by rough trajectories */
     DualAveraging averaging;
     Windows windows;
