@@ -33,8 +33,7 @@ enum {
 struct Db {
     sqlite3 *connection;
     DbRole role;
-    int log_pages;     /* written since the log last began */
-    int64_t allocated; /* bytes that the database file is known to have */
+    int log_pages; /* written since the log last began */
     struct {
         const char *sql;
         sqlite3_stmt *statement;
@@ -199,6 +198,9 @@ bool db_set_format(Db *db, int64_t format, Error *error) {
 /* SQLite acts on a size hint only while the file has a chunk size. */
 static bool allocate(Db *db, int which, sqlite3_int64 bytes) {
     sqlite3_file *file = open_file(db, which);
+    sqlite3_int64 size = 0;
+    if (file->pMethods->xFileSize(file, &size) == SQLITE_OK && size >= bytes)
+        return true;
     int chunk = GROWTH_BYTES, none = 0;
     file->pMethods->xFileControl(file, SQLITE_FCNTL_CHUNK_SIZE, &chunk);
     int code = file->pMethods->xFileControl(file, SQLITE_FCNTL_SIZE_HINT, &bytes);
@@ -208,23 +210,16 @@ static bool allocate(Db *db, int which, sqlite3_int64 bytes) {
 
 static bool allocate_pages(Db *db, Error *error) {
     int64_t pages = 0;
-    if (!db_query_int(db, "PRAGMA page_count", NULL, &pages, error))
-        return false;
-    if (pages * PAGE_BYTES > db->allocated &&
-        !allocate(db, SQLITE_FCNTL_FILE_POINTER, pages * PAGE_BYTES))
-        return disk_full(error);
-    db->allocated = pages * PAGE_BYTES;
-    return true;
+    return db_query_int(db, "PRAGMA page_count", NULL, &pages, error) &&
+           (allocate(db, SQLITE_FCNTL_FILE_POINTER, pages * PAGE_BYTES) || disk_full(error));
 }
 
 bool db_transact(Db *db, bool (*body)(void *, Db *, Error *), void *context, Error *error) {
     bool writes = db->role == DB_WRITER;
-    int64_t allocated = db->allocated;
     if (db_execute(db, writes ? "BEGIN IMMEDIATE" : "BEGIN", NULL, error) &&
         body(context, db, error) && (!writes || allocate_pages(db, error)) &&
         db_execute(db, "COMMIT", NULL, error))
         return true;
-    db->allocated = allocated; /* a checkpoint cuts the file to its committed size */
     if (!sqlite3_get_autocommit(db->connection))
         sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
     return false;
@@ -258,7 +253,6 @@ bool db_shrink(Db *db, bool *more, Error *error) {
     if (!db_query_int(db, "PRAGMA freelist_count", NULL, &unused, error))
         return false;
     *more = unused > SHRINK_PAGES;
-    db->allocated = 0;
     return unused == 0 || set_pragma(db, "incremental_vacuum", SHRINK_PAGES, error);
 }
 

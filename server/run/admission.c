@@ -10,10 +10,11 @@
 #include "util/timestamp.h"
 
 #define NEW_JOB_SECONDS 0.03
-#define YIELD_SECONDS 0.25
+#define YIELD_SECONDS 0.1
+enum { MAX_YIELDING = 4 };
 
 typedef struct {
-    size_t n_new, n_yielding;
+    size_t n_staying, n_new, n_yielding;
     size_t memory; /* of all but the largest */
     Job *most_served;
     double most_served_s;
@@ -25,8 +26,12 @@ static Census take_census(Runner *runner) {
     for (Job *job = runner->jobs; job; job = job->next) {
         double served_s = scheduler_usage(runner->scheduler, &job->share).served_s;
         size_t memory = job->memory;
+        if (job->yielding) { /* its place is taken at once */
+            census.n_yielding++;
+            continue;
+        }
+        census.n_staying++;
         census.n_new += served_s - (double)job->claim.served_ms / 1e3 < NEW_JOB_SECONDS;
-        census.n_yielding += job->yielding;
         census.memory += MIN(memory, largest);
         largest = MAX(memory, largest);
         if (served_s > census.most_served_s) {
@@ -71,12 +76,14 @@ static bool admit_one(Runner *runner, Request *submitted, Error *error) {
     return true;
 }
 
-static bool make_room(Runner *runner, const Census *census, Error *error) {
+/* Sets *has_room if a job has been told to yield to the next in turn. */
+static bool make_room(Runner *runner, const Census *census, bool *has_room, Error *error) {
     int64_t served_ms;
     if (!store_next_turn(runner->store, &served_ms, error))
         return false;
-    if (census->n_yielding == 0 && served_ms >= 0 &&
-        census->most_served_s > 2 * (double)served_ms / 1e3 + YIELD_SECONDS)
+    *has_room =
+        served_ms >= 0 && census->most_served_s > 2 * (double)served_ms / 1e3 + YIELD_SECONDS;
+    if (*has_room)
         job_yield(census->most_served);
     return true;
 }
@@ -85,17 +92,18 @@ bool admit_jobs(Runner *runner, Request *submitted) {
     const RunnerSettings *settings = &runner->settings;
     while (runner->n_active < runner->n_pending) {
         Census census = take_census(runner);
-        if (census.n_new >= 2 * settings->workers + 2 || monotonic_seconds() < runner->admit_after)
+        if (census.n_new >= 2 * settings->workers + 2 || census.n_yielding >= MAX_YIELDING ||
+            monotonic_seconds() < runner->admit_after)
             return true;
-        bool is_full =
-            runner->n_active >= settings->max_active || census.memory > settings->active_memory;
+        bool has_room =
+            census.n_staying < settings->max_active && census.memory <= settings->active_memory;
         Error error;
-        if (!(is_full ? make_room(runner, &census, &error)
-                      : admit_one(runner, submitted, &error))) {
+        if ((!has_room && !make_room(runner, &census, &has_room, &error)) ||
+            (has_room && !admit_one(runner, submitted, &error))) {
             log_error("cannot start a job: %s", error.message);
             runner->admit_after = monotonic_seconds() + COMMIT_SECONDS;
         }
-        if (is_full)
+        if (!has_room)
             return true;
     }
     return false;

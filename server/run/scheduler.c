@@ -1,14 +1,19 @@
 /* Fair queueing over worker threads.
  *
  * Order. Each share has a virtual time, which grows by the worker time that it uses, and the share
- * with the least goes next. A clock follows what an even split would have given each. No share lags
- * it by more than CREDIT_SECONDS: so a newcomer goes first for that long, and a stream of newcomers
- * cannot starve anyone, because it moves the clock.
+ * with the least goes next. A clock follows what an even split would have given each. A newcomer
+ * starts CREDIT_SECONDS behind it, and so goes first for that long. A stream of newcomers starves
+ * nobody, because it moves the clock. An older share that lags the clock is charged double until it
+ * has caught up, so that the next newcomer is ahead of it again.
  *
  * Overruns. Work cannot be preempted, and one transition or one endless loop may outlast any slice.
  * A watchdog marks such work as overrunning. It then stops counting against the workers of other
  * shares, which get spare threads, and the kernel divides the cores. The watchdog also enforces
  * time limits. It sleeps while nothing runs, and no work waits for it unless some has overrun.
+ *
+ * Crowds. Very many overruns would leave little of the cores to small jobs, the writer and HTTP, so
+ * the watchdog then lowers their priority. Raising it again takes a privilege: such a thread ends
+ * with its turn, and another is started when needed.
  *
  * One lock guards everything here, and is never held while calling out. */
 #include "run/scheduler.h"
@@ -18,23 +23,27 @@
 #include "util/memory.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
-#define CREDIT_SECONDS 0.06
+#define CREDIT_SECONDS 0.25
 #define OVERRUN_SECONDS 0.04
 #define WATCHDOG_SECONDS 0.01
-enum { MAX_SPARE_THREADS = 256 };
+#define DEMOTION_SECONDS 0.5
+enum { MAX_SPARE_THREADS = 256, CROWD_PER_WORKER = 4, DEMOTION_NICENESS = 10 };
 
 /* A thread's run of one piece of work. */
 typedef struct Turn {
     Share *share;
     double started, charged;
-    bool overrunning;
+    pid_t thread;
+    bool overrunning, demoted;
     struct Turn *next;
 } Turn;
 
 struct Scheduler {
     pthread_mutex_t lock;
-    pthread_cond_t has_work, has_turns, thread_left;
+    pthread_cond_t has_work, needs_watchdog, thread_left;
     pthread_t watchdog;
     size_t workers;
     size_t n_threads, n_idle, n_running, n_overrunning;
@@ -47,6 +56,11 @@ struct Scheduler {
 
 static void *worker_main(void *);
 
+static double earliest_time(const Scheduler *scheduler, const Share *share) {
+    double spent = share->usage.served_s - share->credited_at;
+    return scheduler->clock - fmax(CREDIT_SECONDS - spent, 0);
+}
+
 static void charge(Scheduler *scheduler, Turn *turn, double now) {
     Share *share = turn->share;
     double seconds = now - turn->charged;
@@ -56,7 +70,9 @@ static void charge(Scheduler *scheduler, Turn *turn, double now) {
     share->usage.served_s += seconds;
     share->usage.held_s += now - share->held_since;
     share->held_since = now;
-    share->virtual_s = fmax(share->virtual_s + seconds, scheduler->clock - CREDIT_SECONDS);
+    share->virtual_s += seconds;
+    share->virtual_s += fmin(fmax(earliest_time(scheduler, share) - share->virtual_s, 0), seconds);
+    share->virtual_s = fmax(share->virtual_s, scheduler->clock - CREDIT_SECONDS);
 }
 
 /* The share whose work should start now, or NULL. */
@@ -91,11 +107,15 @@ static bool start_thread(Scheduler *scheduler) {
 
 /* Gets one more thread going if there is work for it; that thread does the same. */
 static void dispatch(Scheduler *scheduler) {
-    if (!pick(scheduler))
-        return;
-    if (scheduler->n_idle > 0)
-        pthread_cond_signal(&scheduler->has_work);
-    else if (scheduler->n_threads < scheduler->workers + MAX_SPARE_THREADS)
+    if (pick(scheduler))
+        pthread_cond_signal(scheduler->n_idle > 0 ? &scheduler->has_work
+                                                  : &scheduler->needs_watchdog);
+}
+
+/* Not for workers: a new thread would inherit a lowered priority. */
+static void supply_thread(Scheduler *scheduler) {
+    if (scheduler->n_idle == 0 && scheduler->n_threads < scheduler->workers + MAX_SPARE_THREADS &&
+        pick(scheduler))
         start_thread(scheduler);
 }
 
@@ -107,7 +127,7 @@ static void enqueue(Work *work) {
 }
 
 static void link_share(Scheduler *scheduler, Share *share) {
-    share->virtual_s = fmax(share->virtual_s, scheduler->clock - CREDIT_SECONDS);
+    share->virtual_s = fmax(share->virtual_s, earliest_time(scheduler, share));
     share->previous = NULL;
     share->next = scheduler->shares;
     if (share->next)
@@ -123,16 +143,17 @@ static void unlink_share(Scheduler *scheduler, Share *share) {
     scheduler->n_shares--;
 }
 
-static void begin_turn(Scheduler *scheduler, Turn *turn, Share *share) {
+static void begin_turn(Scheduler *scheduler, Turn *turn, Share *share, pid_t thread) {
     double now = monotonic_seconds();
-    *turn = (Turn){.share = share, .started = now, .charged = now, .next = scheduler->turns};
+    *turn = (Turn){
+        .share = share, .started = now, .charged = now, .thread = thread, .next = scheduler->turns};
     scheduler->turns = turn;
     scheduler->n_running++;
     if (share->n_running++ == 0)
         share->held_since = now;
     if (scheduler->watchdog_sleeps) {
         scheduler->watchdog_sleeps = false;
-        pthread_cond_signal(&scheduler->has_turns);
+        pthread_cond_signal(&scheduler->needs_watchdog);
     }
 }
 
@@ -148,12 +169,12 @@ static void end_turn(Scheduler *scheduler, Turn *turn) {
     turn->share->n_overrunning -= turn->overrunning;
 }
 
-/* Entered and left with the lock held. */
-static void take_turn(Scheduler *scheduler, Share *share) {
+/* Entered and left with the lock held. Returns whether the thread may take another. */
+static bool take_turn(Scheduler *scheduler, Share *share, pid_t thread) {
     Work *work = share->first;
     share->first = work->next;
     Turn turn;
-    begin_turn(scheduler, &turn, share);
+    begin_turn(scheduler, &turn, share, thread);
     dispatch(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
 
@@ -165,25 +186,27 @@ static void take_turn(Scheduler *scheduler, Share *share) {
     end_turn(scheduler, &turn);
     if (again) {
         enqueue(work);
-        return;
+        return !turn.demoted;
     }
     if (!share->first && share->n_running == 0)
         unlink_share(scheduler, share);
     pthread_mutex_unlock(&scheduler->lock);
     share->release(share);
     pthread_mutex_lock(&scheduler->lock);
+    return !turn.demoted;
 }
 
 static void *worker_main(void *context) {
     Scheduler *scheduler = context;
     pthread_setname_np(pthread_self(), "worker");
     void *guard = guard_enter_thread();
+    pid_t thread = gettid();
     pthread_mutex_lock(&scheduler->lock);
-    for (;;) {
+    for (bool stays = true; stays;) {
         Share *share = pick(scheduler);
         if (share) {
             scheduler->n_idle--;
-            take_turn(scheduler, share);
+            stays = take_turn(scheduler, share, thread) || scheduler->stopping;
             scheduler->n_idle++;
         } else if (scheduler->n_idle > scheduler->workers || scheduler->stopping) {
             break;
@@ -194,14 +217,17 @@ static void *worker_main(void *context) {
     guard_leave_thread(guard);
     scheduler->n_idle--;
     scheduler->n_threads--;
+    dispatch(scheduler);
     pthread_cond_signal(&scheduler->thread_left);
     pthread_mutex_unlock(&scheduler->lock);
     return NULL;
 }
 
 static void interrupt(Scheduler *scheduler, Share *share) {
-    if (!atomic_exchange(&share->stop, true))
-        share->virtual_s = scheduler->clock - CREDIT_SECONDS;
+    if (atomic_exchange(&share->stop, true))
+        return;
+    share->credited_at = share->usage.served_s;
+    share->virtual_s = earliest_time(scheduler, share);
 }
 
 static void inspect_turns(Scheduler *scheduler) {
@@ -216,6 +242,10 @@ static void inspect_turns(Scheduler *scheduler) {
             share->n_overrunning++;
             scheduler->n_overrunning++;
         }
+        if (!turn->demoted && now - turn->started >= DEMOTION_SECONDS &&
+            scheduler->n_overrunning > CROWD_PER_WORKER * scheduler->workers)
+            turn->demoted = setpriority(PRIO_PROCESS, (id_t)turn->thread,
+                                        getpriority(PRIO_PROCESS, 0) + DEMOTION_NICENESS) == 0;
     }
 }
 
@@ -225,11 +255,12 @@ static void *watchdog_main(void *context) {
     pthread_mutex_lock(&scheduler->lock);
     while (!scheduler->stopping) {
         inspect_turns(scheduler);
+        supply_thread(scheduler);
         dispatch(scheduler);
         scheduler->watchdog_sleeps = !scheduler->shares;
         double until =
             scheduler->watchdog_sleeps ? INFINITY : monotonic_seconds() + WATCHDOG_SECONDS;
-        condition_wait_until(&scheduler->has_turns, &scheduler->lock, until);
+        condition_wait_until(&scheduler->needs_watchdog, &scheduler->lock, until);
     }
     pthread_mutex_unlock(&scheduler->lock);
     return NULL;
@@ -245,7 +276,7 @@ Scheduler *scheduler_new(size_t workers, Error *error) {
     scheduler->clock = CREDIT_SECONDS;
     pthread_mutex_init(&scheduler->lock, NULL);
     condition_init(&scheduler->has_work);
-    condition_init(&scheduler->has_turns);
+    condition_init(&scheduler->needs_watchdog);
     condition_init(&scheduler->thread_left);
     if (pthread_create(&scheduler->watchdog, NULL, watchdog_main, scheduler) != 0) {
         scheduler_free(scheduler);
@@ -270,8 +301,9 @@ bool scheduler_stop(Scheduler *scheduler, double deadline) {
     scheduler->stopping = true;
     for (Share *share = scheduler->shares; share; share = share->next)
         interrupt(scheduler, share);
+    supply_thread(scheduler);
     pthread_cond_broadcast(&scheduler->has_work);
-    pthread_cond_signal(&scheduler->has_turns);
+    pthread_cond_signal(&scheduler->needs_watchdog);
     while (scheduler->n_threads > 0 && monotonic_seconds() < deadline)
         condition_wait_until(&scheduler->thread_left, &scheduler->lock, deadline);
     bool stopped = scheduler->n_threads == 0;
@@ -282,7 +314,7 @@ bool scheduler_stop(Scheduler *scheduler, double deadline) {
 
 void scheduler_free(Scheduler *scheduler) {
     pthread_cond_destroy(&scheduler->has_work);
-    pthread_cond_destroy(&scheduler->has_turns);
+    pthread_cond_destroy(&scheduler->needs_watchdog);
     pthread_cond_destroy(&scheduler->thread_left);
     pthread_mutex_destroy(&scheduler->lock);
     free(scheduler);

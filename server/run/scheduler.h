@@ -34,6 +34,7 @@ struct Share {
     double limit_s;
     Usage usage;
     double virtual_s, held_since;
+    double credited_at; /* its served_s when it last got credit */
     size_t n_running, n_overrunning;
     Work *first, *last;
     Share *next, *previous;

@@ -148,7 +148,7 @@ static void jobs_take_turns_in_memory_and_keep_their_bits(void **state) {
 
     const char *second = submit(f, LONG_JOB);
     AWAIT(draws_so_far(f, second) > 0);
-    assert_int_equal(runner_metrics(f->runner).jobs_waiting, 1);
+    AWAIT(runner_metrics(f->runner).jobs_waiting == 1);
     cancel(f, first);
     AWAIT(draws_so_far(f, second) >= draws);
     cancel(f, second);
