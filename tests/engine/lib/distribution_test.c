@@ -1,6 +1,6 @@
 /* Runs distribution_cases.txt, whose head explains it, and holds the registry to it. */
 #include "lib/dist/registry.h"
-#include "support/files.h"
+#include "support/cases.h"
 #include "support/stan.h"
 
 #include <ctype.h>
@@ -23,56 +23,13 @@ static const char FUNCTIONS[] =
 
 static const double ORIGIN[N_PARAMETERS] = {0};
 
-typedef struct {
-    char kind;
-    const char *expected, *expression;
-} Case;
-
-typedef struct {
-    Arena arena;
-    Budget budget;
-    Trap trap;
-    Error error;
-    LIST(Case) cases;
-    int faults;
-} Suite;
-
 /* Declares c. */
 #define FOR_CASES(kinds)                                                                       \
     for (const Case *c = suite->cases.items; c < suite->cases.items + suite->cases.count; c++) \
         if (strchr(kinds, c->kind))
 
 static int load(void **state) {
-    Suite *suite = *state = calloc(1, sizeof *suite);
-    suite->trap.error = &suite->error;
-    suite->budget = (Budget){.limit = SIZE_MAX, .trap = &suite->trap};
-    suite->arena.budget = &suite->budget;
-    char *rest = file_text(&suite->arena, "tests/engine/lib/distribution_cases.txt");
-    for (char *line = strsep(&rest, "\n"); line; line = strsep(&rest, "\n")) {
-        char *colon = strstr(line, " : ");
-        if (*line == '#' || !colon)
-            continue;
-        *colon = '\0';
-        LIST_PUSH(&suite->arena, suite->cases, (Case){*line, line + 2, colon + 3});
-    }
-    return suite->cases.count == 0;
-}
-
-static int unload(void **state) {
-    arena_free(&((Suite *)*state)->arena);
-    free(*state);
-    return 0;
-}
-
-static void fault(Suite *suite, const char *subject, const char *what, const char *detail) {
-    print_error("%s: %s (%s)\n", subject, what, detail);
-    suite->faults++;
-}
-
-static void finish(Suite *suite) {
-    int faults = suite->faults;
-    suite->faults = 0;
-    assert_int_equal(faults, 0);
+    return suite_load(state, "tests/engine/lib/distribution_cases.txt");
 }
 
 /* Which literals come to depend on the parameters. The variate is what stands before "|". */
@@ -129,14 +86,14 @@ static void values_match(void **state) {
             double found =
                 open_case(suite, &run, c->expression, ways[i], true) ? output(&run, &rng) : NAN;
             if (found != expected && !(isfinite(expected) && fabs(found - expected) <= tolerance))
-                fault(
+                suite_fault(
                     suite, c->expression,
                     arena_printf(&suite->arena, "%.15g, not %s, in way %zu", found, c->expected, i),
                     run.error.message);
             stan_close(&run);
         }
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 /* The density is scaled to make the error a relative one, however near 0 the value is. */
@@ -150,14 +107,15 @@ static void gradients_match_differences(void **state) {
             bool opened = open_case(suite, &run, scaled, what, false);
             double error = opened ? stan_gradient_error(&run, ORIGIN) : INFINITY;
             if (error > (c->kind == '~' ? 1e-3 : 1e-6))
-                fault(suite, c->expression,
-                      arena_printf(&suite->arena, "gradient off by %g", error), run.error.message);
+                suite_fault(suite, c->expression,
+                            arena_printf(&suite->arena, "gradient off by %g", error),
+                            run.error.message);
             else if (!model_is_compiled(run.model, SPACE_UNCONSTRAINED))
-                fault(suite, c->expression, "slow", "it is interpreted");
+                suite_fault(suite, c->expression, "slow", "it is interpreted");
             stan_close(&run);
         }
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 static void bad_arguments_are_explained(void **state) {
@@ -171,11 +129,11 @@ static void bad_arguments_are_explained(void **state) {
             /* The quoted source line follows the first line. */
             run.error.message[strcspn(run.error.message, "\n")] = '\0';
             if (run.error.kind == ERROR_PROGRAM || !strstr(run.error.message, c->expected))
-                fault(suite, c->expression, "wrong message", run.error.message);
+                suite_fault(suite, c->expression, "wrong message", run.error.message);
             stan_close(&run);
         }
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 static void check_draws(Suite *suite, const Case *c, StanRun *run, int draws) {
@@ -189,7 +147,7 @@ static void check_draws(Suite *suite, const Case *c, StanRun *run, int draws) {
     for (int n = 0; n < draws; n++) {
         double x = output(run, &rng);
         if (isnan(x)) {
-            fault(suite, c->expression, "no draw", run->error.message);
+            suite_fault(suite, c->expression, "no draw", run->error.message);
             return;
         }
         for (int i = 0; i < count; i++)
@@ -198,8 +156,9 @@ static void check_draws(Suite *suite, const Case *c, StanRun *run, int draws) {
     for (int i = 0; i < count; i++) {
         double mean = draws * chances[i], sd = sqrt(mean * (1 - chances[i]));
         if (fabs(below[i] - mean) > 4.5 * sd + (sd > 0))
-            fault(suite, c->expression, "wrong distribution",
-                  arena_printf(&suite->arena, "%d up to %g, not %g", below[i], points[i], mean));
+            suite_fault(
+                suite, c->expression, "wrong distribution",
+                arena_printf(&suite->arena, "%d up to %g, not %g", below[i], points[i], mean));
     }
 }
 
@@ -211,11 +170,11 @@ static void draws_follow_their_distributions(void **state) {
             if (open_case(suite, &run, c->expression, what, true))
                 check_draws(suite, c, &run, what ? COMPILED_DRAWS : INTERPRETED_DRAWS);
             else
-                fault(suite, c->expression, "failed", run.error.message);
+                suite_fault(suite, c->expression, "failed", run.error.message);
             stan_close(&run);
         }
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 static bool has_case(const Suite *suite, const char *name, const char *kinds) {
@@ -235,14 +194,14 @@ static void every_row_has_cases(void **state) {
     for (size_t i = 0; i < rows.count; i++) {
         const char *name = rows.rows[i].name;
         if (!has_case(suite, name, strstr(name, "_rng") ? "r" : "=~"))
-            fault(suite, name, "no case", "of a value or of draws");
+            suite_fault(suite, name, "no case", "of a value or of draws");
         if (!has_case(suite, name, "!") &&
             !strstr(cannot_fail, arena_printf(&suite->arena, " %s ", name)))
-            fault(suite, name, "no case", "of a bad argument");
+            suite_fault(suite, name, "no case", "of a bad argument");
         if (distribution_find(&suite->arena, name).count == 0)
-            fault(suite, name, "not found", "by its name");
+            suite_fault(suite, name, "not found", "by its name");
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 int main(void) {
@@ -253,5 +212,5 @@ int main(void) {
         cmocka_unit_test(draws_follow_their_distributions),
         cmocka_unit_test(every_row_has_cases),
     };
-    return cmocka_run_group_tests(tests, load, unload);
+    return cmocka_run_group_tests(tests, load, suite_unload);
 }

@@ -1,6 +1,7 @@
 /* Runs function_cases.txt, on constants and on symbols, and holds the registry to it. */
 #include "lang/lang.h"
 #include "lib/dist/registry.h"
+#include "support/cases.h"
 #include "support/files.h"
 #include "support/stan.h"
 
@@ -25,61 +26,20 @@ static const char VARIABLES[] =
 
 static const double ORIGIN[2] = {0};
 
-typedef struct {
-    char kind;
-    const char *expected, *expression;
-} Case;
-
-typedef struct {
-    Arena arena;
-    Budget budget;
-    Trap trap;
-    Error error;
-    const char *fixtures;
-    LIST(Case) cases;
-    int faults;
-} Suite;
+static const char *fixtures;
 
 static int load(void **state) {
-    Suite *suite = *state = calloc(1, sizeof *suite);
-    suite->trap.error = &suite->error;
-    suite->budget = (Budget){.limit = SIZE_MAX, .trap = &suite->trap};
-    suite->arena.budget = &suite->budget;
-    suite->fixtures = file_text(&suite->arena, "tests/engine/lib/function_fixtures.stan");
-    char *rest = file_text(&suite->arena, "tests/engine/lib/function_cases.txt");
-    for (char *line = strsep(&rest, "\n"); line; line = strsep(&rest, "\n")) {
-        char *colon = strstr(line, " : ");
-        if (*line == '#' || !colon)
-            continue;
-        *colon = '\0';
-        LIST_PUSH(&suite->arena, suite->cases, (Case){*line, line + 2, colon + 3});
-    }
-    return suite->cases.count == 0;
-}
-
-static int unload(void **state) {
-    arena_free(&((Suite *)*state)->arena);
-    free(*state);
-    return 0;
-}
-
-static void fault(Suite *suite, const Case *c, const char *what, const char *detail) {
-    print_error("%s: %s (%s)\n", c->expression, what, detail);
-    suite->faults++;
-}
-
-static void finish(Suite *suite) {
-    int faults = suite->faults;
-    suite->faults = 0;
-    assert_int_equal(faults, 0);
+    int status = suite_load(state, "tests/engine/lib/function_cases.txt");
+    fixtures = file_text(&((Suite *)*state)->arena, "tests/engine/lib/function_fixtures.stan");
+    return status;
 }
 
 /* The output r, or the density, is the expression's digest. */
 static const char *program(Suite *suite, const Case *c, bool generated) {
-    return arena_printf(
-        &suite->arena, "%s parameters { vector[2] p; }\n%s { real r; {\n%s r = digest(%s); } } %s",
-        suite->fixtures, generated ? "generated quantities" : "transformed parameters", VARIABLES,
-        c->expression, generated ? "" : "model { target += r; }");
+    return arena_printf(&suite->arena,
+                        "%s parameters { vector[2] p; }\n%s { real r; {\n%s r = digest(%s); } } %s",
+                        fixtures, generated ? "generated quantities" : "transformed parameters",
+                        VARIABLES, c->expression, generated ? "" : "model { target += r; }");
 }
 
 static double tolerance(const Case *c) {
@@ -91,7 +51,8 @@ static void compare(Suite *suite, const Case *c, const char *what, double found)
     bool close = isfinite(expected) ? fabs(found - expected) <= tolerance(c) * (1 + fabs(expected))
                                     : found == expected || (isnan(found) && isnan(expected));
     if (!close)
-        fault(suite, c, what, arena_printf(&suite->arena, "%.13g, not %s", found, c->expected));
+        suite_fault(suite, c->expression, what,
+                    arena_printf(&suite->arena, "%.13g, not %s", found, c->expected));
 }
 
 static void check_generated(Suite *suite, const Case *c, bool compiled) {
@@ -103,7 +64,7 @@ static void check_generated(Suite *suite, const Case *c, bool compiled) {
             EVAL_OK)
         compare(suite, c, compiled ? "wrong on symbols" : "wrong on constants", row[2]);
     else
-        fault(suite, c, "failed", run.error.message);
+        suite_fault(suite, c->expression, "failed", run.error.message);
     stan_close(&run);
 }
 
@@ -115,7 +76,7 @@ static void values_match(void **state) {
         check_generated(suite, c, false);
         check_generated(suite, c, true);
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 static void check_density(Suite *suite, const Case *c, StanRun *run) {
@@ -125,11 +86,12 @@ static void check_density(Suite *suite, const Case *c, StanRun *run) {
     compare(suite, c, "wrong as a density", density);
     double error = stan_gradient_error(run, ORIGIN);
     if (error > 100 * tolerance(c))
-        fault(suite, c, "wrong gradient", arena_printf(&suite->arena, "by %g", error));
+        suite_fault(suite, c->expression, "wrong gradient",
+                    arena_printf(&suite->arena, "by %g", error));
     /* The pattern of a sparse matrix shapes the result, which cannot be compiled. */
     if (!model_is_compiled(run->model, SPACE_UNCONSTRAINED) &&
         !strstr(c->expression, "csr_extract"))
-        fault(suite, c, "slow", "it is interpreted");
+        suite_fault(suite, c->expression, "slow", "it is interpreted");
 }
 
 static void gradients_match_differences(void **state) {
@@ -141,10 +103,10 @@ static void gradients_match_differences(void **state) {
         if (stan_open(&run, program(suite, c, false), true))
             check_density(suite, c, &run);
         else
-            fault(suite, c, "failed", run.error.message);
+            suite_fault(suite, c->expression, "failed", run.error.message);
         stan_close(&run);
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 static void bad_arguments_are_explained(void **state) {
@@ -161,10 +123,10 @@ static void bad_arguments_are_explained(void **state) {
         /* The quoted source line follows the first line. */
         run.error.message[strcspn(run.error.message, "\n")] = '\0';
         if (run.error.kind == ERROR_PROGRAM || !strstr(run.error.message, c->expected))
-            fault(suite, c, "wrong message", run.error.message);
+            suite_fault(suite, c->expression, "wrong message", run.error.message);
         stan_close(&run);
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 static void mark_rows(const Expr *expr, Functions rows, bool *used) {
@@ -195,11 +157,11 @@ static void every_row_has_a_case(void **state) {
     for (size_t i = 0; i < rows.count; i++) {
         const Function *row = &rows.rows[i];
         if (!used[i])
-            fault(suite, &(Case){.expression = row->name}, "no case", row->signatures);
+            suite_fault(suite, row->name, "no case", row->signatures);
         if (distribution_find(&suite->arena, row->name).count || library_left_out(row->name))
-            fault(suite, &(Case){.expression = row->name}, "listed twice", row->signatures);
+            suite_fault(suite, row->name, "listed twice", row->signatures);
     }
-    finish(suite);
+    suite_finish(suite);
 }
 
 int main(void) {
@@ -209,5 +171,5 @@ int main(void) {
         cmocka_unit_test(bad_arguments_are_explained),
         cmocka_unit_test(every_row_has_a_case),
     };
-    return cmocka_run_group_tests(tests, load, unload);
+    return cmocka_run_group_tests(tests, load, suite_unload);
 }

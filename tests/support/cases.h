@@ -1,0 +1,26 @@
+/* Test cases in a text file, one a line as `kind expected : expression`; "#" starts a comment. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct {
+    char kind;
+    const char *expected, *expression;
+} Case;
+
+typedef struct {
+    Arena arena; /* has a trap */
+    Budget budget;
+    Trap trap;
+    Error error;
+    LIST(Case) cases;
+    int faults;
+} Suite;
+
+/* The setup and the teardown of a cmocka group, whose state is the Suite. */
+int suite_load(void **state, const char *path);
+int suite_unload(void **state);
+
+/* A test reports every fault that it finds, and fails at its finish. */
+void suite_fault(Suite *, const char *subject, const char *what, const char *detail);
+void suite_finish(Suite *);
