@@ -19,6 +19,7 @@ LAYERS = [
     ["server/util"],
     ["server/db", "server/http"],
     ["server/store"],
+    ["server/table"],
     ["server/spec"],
     ["server/run"],
     ["server/api"],
@@ -30,6 +31,7 @@ RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
 CONFINED = {
     "microhttpd.h": "server/http/",
     "sqlite3.h": "server/db/",
+    "csv.h": "server/table/",
     "cJSON.h": "server/",
     "pthread.h": "server/",
     "threads.h": "server/",

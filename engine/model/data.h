@@ -4,6 +4,11 @@
 #include <stddef.h>
 
 typedef struct {
+    const char *const *items;
+    size_t count;
+} Names;
+
+typedef struct {
     const char *name;
     int rank;             /* 0 for a bare number; `[]` has rank 1 and dims {0} */
     const int *dims;      /* as JSON nests them */
@@ -11,6 +16,9 @@ typedef struct {
     /* Why this is no rectangular array of numbers, or NULL. It is an error only if a program
      * declares the name. For example "is null; ..." at "[2]". */
     const char *problem, *problem_index;
+    /* From a table: its columns' headings; and if they held text, the labels of the values 1, 2,
+     * ... in strcmp's order. They are stored with the values, and mean nothing to a model. */
+    Names columns, levels;
 } DataItem;
 
 typedef struct {
