@@ -1,5 +1,6 @@
 # Tests, lint, sanitizers, fuzzing and benchmarks. The Makefile includes this.
 .PHONY: test run-tests soak sbc sanitize fuzz run-fuzzers bench lint format reformat
+.PHONY: sanitize-address sanitize-thread
 
 LIBRARIES := $(BUILD)/libserver.a $(BUILD)/libengine.a
 
@@ -38,7 +39,12 @@ sbc:
 ADDRESS_FLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 sanitize:
+	@$(MAKE) sanitize-address; status=$$?; $(MAKE) sanitize-thread && exit $$status
+
+sanitize-address:
 	@$(MAKE) test WERROR= BUILD=$(BUILD)/address CFLAGS='$(ADDRESS_FLAGS)'
+
+sanitize-thread:
 	@$(MAKE) test WERROR= BUILD=$(BUILD)/thread CFLAGS='-O1 -g1 -fsanitize=thread' ONLY='server e2e'
 
 # Fuzzing. NAME_fuzz.c starts from the files in NAME_seeds/ and the words in NAME.dict, where those
