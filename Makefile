@@ -12,7 +12,7 @@ LANGUAGE = -std=c11 -pthread -fno-math-errno -fopenmp-simd $(WARNINGS) $(INCLUDE
 COMPILE = $(CC) $(LANGUAGE) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^
 ENGINE_LIBS = $(shell pkg-config --libs openblas) -llapacke -llbfgs -lm
-LIBS = $(shell pkg-config --libs $(PACKAGES)) $(ENGINE_LIBS)
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv $(ENGINE_LIBS)
 
 # A .simd.c file is compiled once for each instruction set; base/cpu.h picks one at run time.
 SIMD_VARIANTS := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
