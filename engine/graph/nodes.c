@@ -61,6 +61,26 @@ int node_arity(const Graph *g, const Node *node) {
                                     : arities[node->op];
 }
 
+Operands node_operands(const Graph *g, const Node *node) {
+    const char *own = (const char *)node->operands;
+    switch (node->op) {
+    case OP_CONSTANT:
+    case OP_INPUT:
+        return (Operands){own, 0, 0};
+    case OP_RESULT:
+        return (Operands){own, 0, 1};
+    case OP_LINEAR:
+        return (Operands){(const char *)node_terms(g, node) + offsetof(Term, node), sizeof(Term),
+                          node->row.count};
+    case OP_BLOCK: {
+        const BlockNode *block = &g->blocks.items[node->operands[0]];
+        return (Operands){(const char *)block->inputs, sizeof(NodeId), block->block.n_in};
+    }
+    default:
+        return (Operands){own, sizeof(NodeId), (size_t)node_arity(g, node)};
+    }
+}
+
 unsigned node_smooth_operands(const Graph *g, const Node *node) {
     static const bool smooth_ops[] = {
 #define X(name, arity, smooth) smooth,

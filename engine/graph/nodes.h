@@ -151,6 +151,20 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t word) {
 /* Whether `count` elements or iterations are few, and inside a long loop. See graph_strand. */
 bool graph_wants_strands(const Graph *, size_t count);
 
+/* The nodes that a node of any kind reads. */
+typedef struct {
+    const char *first;
+    size_t stride, count;
+} Operands;
+
+Operands node_operands(const Graph *, const Node *);
+
+static inline NodeId operand_at(Operands operands, size_t i) {
+    NodeId id;
+    memcpy(&id, operands.first + i * operands.stride, sizeof id);
+    return id;
+}
+
 /* Of a kernel operation or a primitive. */
 int node_arity(const Graph *, const Node *);
 /* Bit i is set if the node has a partial for operand i. */

@@ -141,19 +141,19 @@ static uint16_t primitive_index(Graph *g, const Primitive *primitive) {
 Real real_primitive(Graph *g, const Primitive *primitive, const Real *arguments) {
     double numbers[MAX_OPERANDS] = {0}, partials[MAX_OPERANDS], value = 0;
     bool constant = known_numbers(g, arguments, primitive->arity, numbers);
-    if (primitive->draw && g->rng)
-        return real_constant(primitive->draw(g->rng, numbers));
-    if (primitive->draw && g->nodes.count == 0)
+    if (primitive->draw && !g->rng && g->nodes.count == 0)
         graph_fail(g, "random numbers cannot be drawn here");
-    if (!primitive->draw && (constant || g->eager))
-        value = primitive->evaluate(numbers, 0, partials);
-    if (!primitive->draw && constant)
-        return real_constant(value);
+    if (primitive->draw ? g->rng != NULL : constant || g->eager) {
+        value = primitive->draw ? primitive->draw(g->rng, numbers)
+                                : primitive->evaluate(numbers, 0, partials);
+        if (constant)
+            return real_constant(value);
+    }
     Node node = {.op = OP_PRIMITIVE, .primitive = primitive_index(g, primitive)};
     set_operands(g, &node, arguments, primitive->arity);
     g->draws |= primitive->draw != NULL;
     return real_symbol(
-        primitive->draw ? graph_append(g, node, 0, 0) : graph_intern(g, node, 0, value), 0);
+        primitive->draw ? graph_append(g, node, 0, value) : graph_intern(g, node, 0, value), 0);
 }
 
 static void record_block(Graph *g, const Block *block, const Real *in, const double *values,

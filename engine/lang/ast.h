@@ -157,4 +157,5 @@ typedef struct {
     UserFunction **functions;
     int n_functions;
     int n_slots;
+    Expr *query; /* see stan_parse_query; otherwise NULL */
 } StanProgram;

@@ -89,4 +89,8 @@ void check_program(Front *front, StanProgram *program) {
         if (block == BLOCK_MODEL)
             scope_leave(c, mark);
     }
+    if (program->query && !type_is_scalar(check_expr(c, program->query)))
+        FAIL(front, program->query->position,
+             "the expression must give one number, but gives %s; pick an element, or sum them",
+             type_text(c, program->query->type));
 }

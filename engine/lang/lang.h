@@ -15,6 +15,10 @@ enum {
  * the deepest program takes under 1 MB of stack. */
 const StanProgram *stan_parse(Arena *, const char *source, Error *);
 
+/* The same for a program that is known to be right, with a scalar expression as its `query`. The
+ * expression sees what the end of generated quantities sees, and errors are placed in it. */
+const StanProgram *stan_parse_query(Arena *, const char *source, const char *expression, Error *);
+
 /* Appends the source line of the error's position, with a caret, if it has a position and does not
  * show it yet. */
 void stan_show_position(const char *source, Error *);

@@ -149,3 +149,13 @@ StanProgram *parse_program(Front *front, const char *source) {
     program->n_slots = p->n_slots;
     return program;
 }
+
+Expr *parse_query(Front *front, const char *source) {
+    Parser parser = {
+        .front = front, .lexer = lexer_start(front, source), .block = BLOCK_GENERATED_QUANTITIES};
+    parser_advance(&parser);
+    Expr *query = parse_expression(&parser);
+    if (parser.token.kind != TOKEN_END)
+        parser_fail_expected(&parser, "the end of the expression");
+    return query;
+}

@@ -6,6 +6,9 @@
 /* `functions` still holds forward declarations, which have no body. */
 StanProgram *parse_program(Front *, const char *source);
 
+/* A lone expression, after a program. */
+Expr *parse_query(Front *, const char *source);
+
 /* The rest is shared by the parser's own files. */
 
 typedef struct {

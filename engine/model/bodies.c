@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static void open_model(Evaluator *ev, const Model *model, Graph *g) {
+void open_model(Evaluator *ev, const Model *model, Graph *g) {
     evaluator_open(ev, g, model->program->n_slots, model->globals,
                    (Depth){model->settings.limits.recursion, 0});
 }
@@ -28,8 +28,7 @@ void run_block(Evaluator *ev, const StanProgram *program, BlockKind kind) {
     }
 }
 
-static void read_parameters(Evaluator *ev, const ModelView *view, const Real *x,
-                            bool with_jacobian) {
+void read_parameters(Evaluator *ev, const ModelView *view, const Real *x, bool with_jacobian) {
     Statements block = view->model->program->blocks[BLOCK_PARAMETERS];
     for (int i = 0; i < block.count; i++) {
         Value *value = declaration_bind(ev, block.items[i]);

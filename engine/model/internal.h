@@ -14,13 +14,19 @@ struct Model {
     ModelSettings settings;
     Budget budget;
     Arena arena;
-    Value *globals; /* by slot: data and transformed data */
-    Value *shapes;  /* by layout variable, with no cells */
+    Value *globals;         /* by slot: data and transformed data */
+    Value *shapes;          /* by layout variable, with no cells */
+    const Symbol **symbols; /* likewise */
     ModelLayout layout;
     ModelView views[SPACE_COUNT];
     const Routine *densities[SPACE_COUNT], *outputs[SPACE_COUNT];
     const Routine *constrain, *unconstrain, *propose, *proposal_density;
 };
+
+/* Transformed data draws from its own stream, far from those of the chains. */
+static inline Rng transformed_data_rng(const Model *model) {
+    return rng_stream(model->settings.seed, UINT64_MAX);
+}
 
 /* Runs `work` with an evaluator on plain numbers, and adds the source line to any error. */
 typedef void PlainWork(Evaluator *, void *context);
@@ -39,6 +45,10 @@ void cells_to_flat(const Value *, void *flat, FlatOrder);
 
 /* Runs a block, then checks its variables against their constraints. */
 void run_block(Evaluator *, const StanProgram *, BlockKind);
+
+/* An evaluator that knows the model's data and transformed data. */
+void open_model(Evaluator *, const Model *, Graph *);
+void read_parameters(Evaluator *, const ModelView *, const Real *x, bool with_jacobian);
 
 /* Routine bodies. The context is a ModelView. */
 void body_density(const void *view, Graph *, const Real *x, Real *lp);

@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* Far from the chains' streams, which are numbered from 0. */
-static const uint64_t TRANSFORMED_DATA_STREAM = UINT64_MAX;
-
 typedef struct {
     const StanProgram *program;
     const ModelLimits *limits;
@@ -48,6 +45,7 @@ static void lay_out_block(Evaluator *ev, Model *model, Variable *variables, Bloc
         int rank = type_rank(shape.type);
         shape.dims = arena_copy(&model->arena, shape.dims, rank * sizeof(int));
         model->shapes[layout->n_variables] = shape;
+        model->symbols[layout->n_variables] = declaration->symbol;
         variables[layout->n_variables++] = (Variable){declaration->symbol->name,
                                                       as,
                                                       shape.type.base == BASE_INT,
@@ -70,6 +68,7 @@ static void lay_out(Evaluator *ev, Model *model) {
     Variable *variables = ARENA_NEW(&model->arena, Variable, most);
     model->layout.variables = variables;
     model->shapes = ARENA_NEW(&model->arena, Value, most);
+    model->symbols = ARENA_NEW(&model->arena, const Symbol *, most);
     lay_out_block(ev, model, variables, BLOCK_PARAMETERS, VARIABLE_PARAMETER);
     lay_out_block(ev, model, variables, BLOCK_TRANSFORMED_PARAMETERS, VARIABLE_TRANSFORMED);
     lay_out_block(ev, model, variables, BLOCK_GENERATED_QUANTITIES, VARIABLE_GENERATED);
@@ -130,7 +129,7 @@ static void prepare(Evaluator *ev, void *context) {
     bind_data(ev, model->program, preparation->data, &model->arena);
     preparation->bound = true;
 
-    Rng rng = rng_stream(model->settings.seed, TRANSFORMED_DATA_STREAM);
+    Rng rng = transformed_data_rng(model);
     ev->g->rng = &rng;
     ev->g->printer = model->settings.printer;
     run_block(ev, model->program, BLOCK_TRANSFORMED_DATA);

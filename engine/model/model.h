@@ -69,5 +69,11 @@ bool model_is_compiled(const Model *, Space);
 bool model_bind_init(const Model *, const DataSet *init, const char *field, double *declared,
                      Error *);
 
+/* Whether draws from `fitted` may go through the generated quantities of `updated`, the same
+ * program on other data: the parameters must keep their shapes and their meaning. `declared` is
+ * one of the draws. */
+bool model_check_prediction(const Model *fitted, const Model *updated, const double *declared,
+                            Error *);
+
 /* Borrows the model. Any thread may use a target, one at a time. */
 Target *model_target_new(const Model *, Error *);

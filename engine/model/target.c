@@ -51,23 +51,6 @@ static void explain(Target *target, Space space, const double *x, Error *error) 
                   lp);
 }
 
-/* Runs a routine, and fills the Error for a rejection too. */
-static Eval run_explained(ModelTarget *self, RoutineState *state, const double *in, Rng *rng,
-                          double *out, double *spare, Error *error) {
-    enum { ATTEMPTS = 20 }; /* a failure may depend on what was drawn */
-    Eval eval = routine_run(state, in, rng, out, error);
-    if (eval != EVAL_REJECT)
-        return with_source(self, eval, error);
-    Rng copy = rng ? *rng : rng_stream(0, 0);
-    for (int i = 0; i < ATTEMPTS; i++) {
-        eval = routine_explain(state, in, &copy, spare, error);
-        if (eval != EVAL_OK)
-            return with_source(self, eval, error);
-    }
-    error_set(error, ERROR_REJECTED, "a check failed on a value that was drawn");
-    return EVAL_REJECT;
-}
-
 static Eval constrain(Target *target, const double *q, double *declared, Error *error) {
     ModelTarget *self = (ModelTarget *)target;
     return with_source(self, routine_explain(self->constrain, q, NULL, declared, error), error);
@@ -84,7 +67,9 @@ static Eval unconstrain(Target *target, const double *declared, double *q, Error
 static Eval outputs(Target *target, Space space, const double *x, Rng *rng, double *row,
                     Error *error) {
     ModelTarget *self = (ModelTarget *)target;
-    Eval eval = run_explained(self, self->outputs[space], x, rng, row, self->scratch, error);
+    Eval eval = with_source(
+        self, routine_run_explained(self->outputs[space], x, rng, row, self->scratch, error),
+        error);
     if (eval == EVAL_OK || (error->kind != ERROR_REJECTED && error->kind != ERROR_RUNTIME))
         return eval;
     const ModelLayout *layout = &self->model->layout;
@@ -96,7 +81,8 @@ static Eval outputs(Target *target, Space space, const double *x, Rng *rng, doub
 
 static Eval propose(Target *target, const double *from, Rng *rng, double *to, Error *error) {
     ModelTarget *self = (ModelTarget *)target;
-    return run_explained(self, self->propose, from, rng, to, self->scratch, error);
+    return with_source(
+        self, routine_run_explained(self->propose, from, rng, to, self->scratch, error), error);
 }
 
 static Eval proposal_density(Target *target, const double *to, const double *from, double *lq,
@@ -106,7 +92,9 @@ static Eval proposal_density(Target *target, const double *to, const double *fro
     memcpy(self->scratch, to, size * sizeof *to);
     memcpy(self->scratch + size, from, size * sizeof *from);
     double spare;
-    return run_explained(self, self->proposal_density, self->scratch, NULL, lq, &spare, error);
+    return with_source(
+        self, routine_run_explained(self->proposal_density, self->scratch, NULL, lq, &spare, error),
+        error);
 }
 
 static void destroy(Target *target) {

@@ -285,3 +285,19 @@ Eval routine_tangents(RoutineState *state, const double *in, const double *in_ta
 Eval routine_explain(RoutineState *state, const double *in, Rng *rng, double *out, Error *error) {
     return interpret(state, &(Request){.in = in, .out = out, .rng = rng}, &(Printer){0}, error);
 }
+
+Eval routine_run_explained(RoutineState *state, const double *in, Rng *rng, double *out,
+                           double *spare, Error *error) {
+    enum { ATTEMPTS = 20 }; /* a failure may depend on what was drawn */
+    Eval eval = routine_run(state, in, rng, out, error);
+    if (eval != EVAL_REJECT)
+        return eval;
+    Rng copy = rng ? *rng : rng_stream(0, 0);
+    for (int i = 0; i < ATTEMPTS; i++) {
+        eval = routine_explain(state, in, &copy, spare, error);
+        if (eval != EVAL_OK)
+            return eval;
+    }
+    error_set(error, ERROR_REJECTED, "a check failed on a value that was drawn");
+    return EVAL_REJECT;
+}

@@ -49,6 +49,10 @@ Eval routine_gradient(RoutineState *, const double *in, double *value, double *g
  * another order than those of routine_run. */
 Eval routine_explain(RoutineState *, const double *in, Rng *, double *out, Error *);
 
+/* routine_run, and then routine_explain into `spare` if it rejects. */
+Eval routine_run_explained(RoutineState *, const double *in, Rng *, double *out, double *spare,
+                           Error *);
+
 /* Also pushes `width` directions through: tangents are (n_in or n_out) x width, by rows. */
 Eval routine_tangents(RoutineState *, const double *in, const double *in_tangents, size_t width,
                       double *out, double *out_tangents, Error *);

@@ -12,11 +12,6 @@ enum {
 #define NO_TILE UINT32_MAX
 
 typedef struct {
-    const char *first;
-    size_t stride, count;
-} Operands;
-
-typedef struct {
     uint64_t key;
     uint32_t number; /* from 1; 0 marks an empty entry */
 } MapEntry;
@@ -79,32 +74,6 @@ void sort_by_key(Arena *arena, uint32_t *items, size_t count, const uint32_t *ke
     arena_release(arena, mark);
 }
 
-static Operands operands_of(const Graph *g, const Node *node) {
-    const char *own = (const char *)node->operands;
-    switch (node->op) {
-    case OP_CONSTANT:
-    case OP_INPUT:
-        return (Operands){own, 0, 0};
-    case OP_RESULT:
-        return (Operands){own, 0, 1};
-    case OP_LINEAR:
-        return (Operands){(const char *)node_terms(g, node) + offsetof(Term, node), sizeof(Term),
-                          node->row.count};
-    case OP_BLOCK: {
-        const BlockNode *block = &g->blocks.items[node->operands[0]];
-        return (Operands){(const char *)block->inputs, sizeof(NodeId), block->block.n_in};
-    }
-    default:
-        return (Operands){own, sizeof(NodeId), (size_t)node_arity(g, node)};
-    }
-}
-
-static NodeId operand_at(Operands operands, size_t i) {
-    NodeId id;
-    memcpy(&id, operands.first + i * operands.stride, sizeof id);
-    return id;
-}
-
 static unsigned smooth_mask(const Graph *g, const Node *node) {
     return node->op < OP_KERNEL_COUNT || node->op == OP_PRIMITIVE ? node_smooth_operands(g, node)
                                                                   : ~0U;
@@ -138,7 +107,7 @@ static void mark_live(Scheduler *s, const Goals *goals) {
         if (!flags[id])
             continue;
         const Node *node = &g->nodes.items[id];
-        Operands operands = operands_of(g, node);
+        Operands operands = node_operands(g, node);
         unsigned smooth = smooth_mask(g, node);
         for (size_t i = 0; i < operands.count; i++)
             flags[operand_at(operands, i)] |=
@@ -176,7 +145,7 @@ static void find_classes(Scheduler *s) {
             continue;
         uint32_t class = s->class_of[id] = classify(s, &classes, node);
         s->order[listed++] = id;
-        Operands operands = operands_of(g, node);
+        Operands operands = node_operands(g, node);
         unsigned smooth = smooth_mask(g, node);
         for (size_t i = 0; i < operands.count; i++) {
             NodeId operand = source_of(g, operand_at(operands, i));
@@ -194,7 +163,7 @@ static void find_classes(Scheduler *s) {
 
 /* The latest stage among a node's operands that are inside, or else outside, its component. */
 static uint32_t latest_operand(const Scheduler *s, NodeId id, bool inside) {
-    Operands operands = operands_of(s->g, &s->g->nodes.items[id]);
+    Operands operands = node_operands(s->g, &s->g->nodes.items[id]);
     uint32_t latest = 0;
     for (size_t i = 0; i < operands.count; i++) {
         NodeId operand = source_of(s->g, operand_at(operands, i));
@@ -260,7 +229,7 @@ static void find_tiles(Scheduler *s, const Goals *goals) {
             tiles[id] = 0;
         if (!dealt || !(s->result.flags[id] & NODE_LIVE))
             continue;
-        Operands operands = operands_of(g, node);
+        Operands operands = node_operands(g, node);
         for (size_t i = 0; i < operands.count; i++)
             claim(&tiles[operand_at(operands, i)], tiles[id]);
     }

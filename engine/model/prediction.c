@@ -1,0 +1,173 @@
+/* Whether new data leaves the parameters their meaning. It does not if the density and the outputs
+ * share a quantity that pools rows of that data, such as its mean: the draws were fitted with one
+ * value of it, and would be used with another. The program is traced with the data as symbols, so
+ * that equal work becomes one node however it is written. */
+#include "model/internal.h"
+
+/* What a node depends on: nothing of the variable, one of its rows (from 1), or else these. */
+enum { NO_ROW = 0, POOLED = -1, PARAMETERS = -2 };
+enum { IN_DENSITY = 1, IN_OUTPUTS = 2 };
+
+typedef struct {
+    const Model *model;
+    const Symbol *variable;
+    const double *declared;
+    Real density;
+    Real *outputs; /* cells that are not reached stay 0 */
+    bool pools;
+} Probe;
+
+static void run_on_symbols(Evaluator *ev, Probe *probe, const Real *parameters) {
+    const StanProgram *program = probe->model->program;
+    Rng rng = transformed_data_rng(probe->model);
+    ev->g->rng = &rng;
+    run_statements(ev, program->blocks[BLOCK_TRANSFORMED_DATA]);
+    read_parameters(ev, &probe->model->views[SPACE_DECLARED], parameters, false);
+    run_statements(ev, program->blocks[BLOCK_TRANSFORMED_PARAMETERS]);
+    run_statements(ev, program->blocks[BLOCK_MODEL]);
+    probe->density = target_total(ev);
+    run_statements(ev, program->blocks[BLOCK_GENERATED_QUANTITIES]);
+    for (size_t v = 0; v < probe->model->layout.n_variables; v++)
+        cells_to_flat(evaluator_variable(ev, probe->model->symbols[v]),
+                      probe->outputs + probe->model->layout.variables[v].first,
+                      FIRST_INDEX_FASTEST);
+}
+
+/* False if the program fails on this data, and so shows nothing. */
+static bool trace_whole(Evaluator *ev, Probe *probe, const Real *parameters) {
+    Graph *g = ev->g;
+    Trap *outer = g->trap, trap = {.error = outer->error};
+    g->trap = &trap;
+    bool failed = setjmp(trap.jump);
+    if (!failed)
+        run_on_symbols(ev, probe, parameters);
+    g->trap = outer;
+    g->rng = NULL;
+    if (failed && trap.error->kind != ERROR_REJECTED && trap.error->kind != ERROR_RUNTIME)
+        trap_rethrow(outer);
+    return !failed;
+}
+
+static int join(int a, int b) {
+    if (a == PARAMETERS || b == PARAMETERS)
+        return PARAMETERS;
+    return a == NO_ROW ? b : b == NO_ROW || a == b ? a : POOLED;
+}
+
+/* A size, as a number in arithmetic, counts all the rows. */
+static bool is_size(const StanProgram *program, const Symbol *symbol) {
+    Statements block = program->blocks[BLOCK_DATA];
+    for (int i = 0; i < block.count; i++) {
+        const Declaration *declaration = &block.items[i]->declaration;
+        for (int d = 0; d < type_rank(declaration->symbol->type); d++)
+            if (declaration->sizes[d]->kind == EXPR_VARIABLE &&
+                declaration->sizes[d]->symbol == symbol)
+                return true;
+    }
+    return false;
+}
+
+static int *find_rows(Evaluator *ev, const Probe *probe, const Value *data) {
+    const Graph *g = ev->g;
+    int *rows = ARENA_NEW(ev->arena, int, g->nodes.count), strides[MAX_RANK];
+    value_strides(data, strides);
+    int scalar = is_size(probe->model->program, probe->variable) ? POOLED : NO_ROW;
+    for (size_t i = 0; i < g->n_inputs; i++)
+        rows[FIRST_INPUT + i] = i >= (size_t)data->size ? PARAMETERS
+                                : type_is_scalar(data->type)
+                                    ? scalar
+                                    : 1 + (int)i / strides[0] % data->dims[0];
+    for (size_t id = 0; id < g->nodes.count; id++) {
+        Operands operands = node_operands(g, &g->nodes.items[id]);
+        for (size_t i = 0; i < operands.count; i++)
+            rows[id] = join(rows[id], rows[operand_at(operands, i)]);
+    }
+    return rows;
+}
+
+static void probe_variable(Evaluator *plain, void *context) {
+    Probe *probe = context;
+    const Model *model = probe->model;
+    Graph *g = plain->g;
+    Value data = model->globals[probe->variable->slot];
+    size_t n_inputs = (size_t)data.size + model->layout.declared_dim,
+           n_outputs = model->layout.n_outputs;
+    double *point = ARENA_NEW(plain->arena, double, n_inputs);
+    for (size_t i = 0; i < n_inputs; i++)
+        point[i] = i < (size_t)data.size ? data.cells[i].number : probe->declared[i - data.size];
+    data.cells = ARENA_NEW(plain->arena, Real, n_inputs);
+    probe->outputs = ARENA_NEW(plain->arena, Real, n_outputs);
+    g->exact = true; /* which keeps a mean a node of its own */
+    graph_add_inputs(g, n_inputs, point, data.cells);
+
+    Evaluator ev;
+    open_model(&ev, model, g);
+    *evaluator_variable(&ev, probe->variable) = data;
+    if (!trace_whole(&ev, probe, data.cells + data.size))
+        return;
+    NodeId *roots = ARENA_NEW(ev.arena, NodeId, n_outputs + 1);
+    for (size_t i = 0; i <= n_outputs; i++)
+        roots[i] = real_node(g, i < n_outputs ? probe->outputs[i] : probe->density, 0);
+    uint8_t *uses = ARENA_NEW(ev.arena, uint8_t, g->nodes.count);
+    for (size_t i = 0; i <= n_outputs; i++)
+        uses[roots[i]] |= i < n_outputs ? IN_OUTPUTS : IN_DENSITY;
+    const int *rows = find_rows(&ev, probe, &data);
+    for (size_t id = g->nodes.count; id-- > 0;) {
+        probe->pools |= rows[id] == POOLED && uses[id] == (IN_DENSITY | IN_OUTPUTS);
+        Operands operands = node_operands(g, &g->nodes.items[id]);
+        for (size_t i = 0; i < operands.count; i++)
+            uses[operand_at(operands, i)] |= uses[id];
+    }
+}
+
+static bool check_variable(const Model *model, const Symbol *variable, const double *declared,
+                           Error *error) {
+    Probe probe = {model, variable, .declared = declared};
+    Budget budget = {.limit = model->settings.limits.memory};
+    if (!run_plain(model->program, &model->settings.limits, &budget, probe_variable, &probe, error))
+        return false;
+    if (!probe.pools)
+        return true;
+    error_set(
+        error, ERROR_DATA,
+        "new values of %s would change what the parameters mean: the program both fits and "
+        "predicts with something that pools the rows, such as a mean for centring. Declare the "
+        "new rows as data of their own, such as %s_new, and use those in generated quantities",
+        variable->name, variable->name);
+    return error_at_field(error, "data.%s", variable->name);
+}
+
+static bool check_shapes(const Model *fitted, const Model *updated, Error *error) {
+    for (int i = 0; i < fitted->program->blocks[BLOCK_PARAMETERS].count; i++) {
+        const Value *before = &fitted->shapes[i], *after = &updated->shapes[i];
+        for (int d = 0; d < type_rank(before->type); d++) {
+            if (before->dims[d] == after->dims[d])
+                continue;
+            error_set(error, ERROR_DATA,
+                      "the new data changes a size of the parameter %s from %d to %d",
+                      fitted->symbols[i]->name, before->dims[d], after->dims[d]);
+            return error_at_field(error, "data");
+        }
+    }
+    return true;
+}
+
+bool model_check_prediction(const Model *fitted, const Model *updated, const double *declared,
+                            Error *error) {
+    if (!check_shapes(fitted, updated, error))
+        return false;
+    Statements block = fitted->program->blocks[BLOCK_DATA];
+    for (int i = block.count; i-- > 0;) { /* so that an error names a column before its size */
+        const Symbol *variable = block.items[i]->declaration.symbol;
+        const Value *before = &fitted->globals[variable->slot],
+                    *after = &updated->globals[variable->slot];
+        if (value_same_dims(before, after) &&
+            memcmp((const char *)before->cells, after->cells, before->size * sizeof(Real)) == 0)
+            continue;
+        /* Either alone may miss it: one new row pools nothing, and a fit may predict no rows. */
+        if (!check_variable(fitted, variable, declared, error) ||
+            !check_variable(updated, variable, declared, error))
+            return false;
+    }
+    return true;
+}
