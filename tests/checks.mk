@@ -14,6 +14,8 @@ $(BUILD)/tests/engine/%_test: $(BUILD)/tests/engine/%_test.o $(BUILD)/libsupport
 $(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(BUILD)/libsupport.a $(LIBRARIES)
 	$(call say,link) $(LINK) -lcmocka $(LIBS)
 
+$(BUILD)/tests/e2e/access_test: LIBS += $(shell pkg-config --libs gnutls)
+
 test:
 	@$(INSTALL_PACKAGES) build run test
 	@$(MAKE) $(PARALLEL) run-tests

@@ -1,6 +1,7 @@
-/* The routes of the HTTP API. schema/openapi.json describes them. */
+/* What the HTTP API needs of the daemon. */
 #pragma once
 
+#include "api/routes.h"
 #include "http/server.h"
 #include "run/runner.h"
 
@@ -14,5 +15,3 @@ typedef struct {
     SpecLimits limits; /* `model` comes with each task */
     double request_timeout_s;
 } App;
-
-const Route *api_routes(size_t *count);
