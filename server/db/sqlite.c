@@ -33,7 +33,8 @@ enum {
 struct Db {
     sqlite3 *connection;
     DbRole role;
-    int log_pages; /* written since the log last began */
+    int log_pages;  /* written since the log last began */
+    int put_off_at; /* log_pages when it last failed to settle, or 0 */
     struct {
         const char *sql;
         sqlite3_stmt *statement;
@@ -232,16 +233,17 @@ bool db_sync(Db *db, Error *error) {
 }
 
 bool db_settle(Db *db, DbSettle how, Error *error) {
-    if (how == DB_SETTLE_IF_LARGE && db->log_pages < LOG_LARGE_PAGES)
+    if (how == DB_SETTLE_IF_LARGE && db->log_pages < db->put_off_at + LOG_LARGE_PAGES)
         return true;
     int mode = how == DB_SETTLE_SHRINK ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_RESTART;
     sqlite3_busy_timeout(db->connection, SETTLE_BUSY_MS);
     int code = sqlite3_wal_checkpoint_v2(db->connection, "main", mode, NULL, NULL);
     sqlite3_busy_timeout(db->connection, BUSY_MS);
     /* A long reader, such as a backup, only puts this off until the log has grown again. */
-    db->log_pages = 0;
+    db->put_off_at = code == SQLITE_OK ? 0 : db->log_pages;
     if (code != SQLITE_OK)
         return fail(db, code, error);
+    db->log_pages = 0;
     if (how == DB_SETTLE_SHRINK)
         allocate(db, SQLITE_FCNTL_JOURNAL_POINTER, LOG_RESERVE_BYTES);
     /* The write that begins a log waits for a sync. Make it now, and spare the next submission. */
