@@ -13,6 +13,19 @@ static size_t spell(char *out, const char *word) {
     return (size_t)(stpcpy(out, word) - out);
 }
 
+/* Not for 0. Quicker than a format string, and counts fill most of a progress reply. */
+static size_t spell_integer(char *out, long long integer) {
+    size_t length = integer < 0;
+    unsigned long long rest = (unsigned long long)llabs(integer);
+    for (unsigned long long left = rest; left > 0; left /= 10)
+        length++;
+    out[0] = '-';
+    out[length] = '\0';
+    for (char *at = out + length; rest > 0; rest /= 10)
+        *--at = (char)('0' + rest % 10);
+    return length;
+}
+
 size_t number_format(char out[NUMBER_BYTES], double number) {
     if (!isfinite(number))
         return spell(out, isnan(number) ? "NaN" : number > 0 ? "Inf" : "-Inf");
@@ -20,7 +33,7 @@ size_t number_format(char out[NUMBER_BYTES], double number) {
     if (number == 0)
         return spell(out, signbit(number) ? "-0.0" : "0");
     if (fabs(number) < 1e15 && number == (double)(long long)number)
-        return (size_t)stbsp_sprintf(out, "%lld", (long long)number);
+        return spell_integer(out, (long long)number);
     size_t length = (size_t)stbsp_sprintf(out, "%.17g", number);
     /* A short decimal shows as a run of zeros or nines; only then is a second try worth it. */
     if (strstr(out, "00000") || strstr(out, "99999")) {

@@ -7,21 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Room for `extra` more bytes and a NUL, or NULL. */
-static char *reserve(Text *text, size_t extra) {
-    if (text->failed)
+static char *grow(Text *text, size_t extra) {
+    size_t capacity = MAX(text->length + extra + 1, 2 * text->capacity + 1000);
+    char *bytes = text->failed ? NULL : realloc(text->bytes, capacity);
+    text->failed = !bytes;
+    if (!bytes)
         return NULL;
-    if (extra >= text->capacity - text->length) {
-        size_t capacity = MAX(text->length + extra + 1, 2 * text->capacity + 256);
-        char *bytes = realloc(text->bytes, capacity);
-        if (!bytes) {
-            text->failed = true;
-            return NULL;
-        }
-        text->bytes = bytes;
-        text->capacity = capacity;
-    }
-    return text->bytes + text->length;
+    text->bytes = bytes;
+    text->capacity = capacity;
+    return bytes + text->length;
+}
+
+/* Room for `extra` more bytes and a NUL, or NULL. */
+static inline char *reserve(Text *text, size_t extra) {
+    return extra < text->capacity - text->length && !text->failed ? text->bytes + text->length
+                                                                  : grow(text, extra);
 }
 
 void text_add_bytes(Text *text, const void *bytes, size_t length) {
@@ -39,7 +39,12 @@ void text_add(Text *text, const char *string) {
 }
 
 void text_add_char(Text *text, char character) {
-    text_add_bytes(text, &character, 1);
+    char *end = reserve(text, 1);
+    if (!end)
+        return;
+    end[0] = character;
+    end[1] = '\0';
+    text->length++;
 }
 
 void text_add_number(Text *text, double number) {
@@ -91,7 +96,7 @@ void text_add_escaped(Text *text, const char *string) {
     const char *end = string + strlen(string), *plain = string;
     for (const char *at = string; at < end;) {
         unsigned char byte = (unsigned char)*at;
-        size_t length = utf8_character(at, end);
+        size_t length = byte < 0x80 ? 1 : utf8_character(at, end);
         if (length > 0 && byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7F) {
             at += length;
             continue;
