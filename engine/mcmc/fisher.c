@@ -13,7 +13,9 @@
 /* Added to both diagonals, relative to their means: a direction with no evidence gets S = 1. */
 #define RIDGE 1e-10
 
-enum { MIN_DRAWS = 8, SMALL_SUBSPACE = 12, POWER_ITERATIONS = 2 };
+/* Fits of these small sizes take well under a millisecond, and need no budget. */
+enum { SMALL_DIM = 32, SMALL_SUBSPACE = 12 };
+enum { MIN_DRAWS = 8, POWER_ITERATIONS = 2 };
 
 /* A direction is kept if its variance is outside [1 / cutoff, cutoff]. */
 static const double cutoffs[] = {INFINITY, 8, 4, 2, 1.4, 1};
@@ -24,6 +26,18 @@ typedef struct {
     const double *x, *g;
     size_t count, dim;
 } Sample;
+
+/* One way of fitting, and how it did on unseen draws. */
+typedef struct {
+    size_t count; /* of directions */
+    double cutoff;
+    double divergence;
+} Trial;
+
+/* Sums over the folds, of logs. */
+typedef struct {
+    double cost, divergence;
+} Score;
 
 /* The eigenvectors of S, as rows, and its eigenvalues. */
 typedef struct {
@@ -174,7 +188,7 @@ static double sum_of_squares(const double *values, size_t count, size_t stride) 
 /* Adds to each cutoff's score the log of what an independent draw should cost: the operations in
  * a step, times the root of the condition number, times the divergence, all on unseen draws. */
 static void score(const Spectrum *spectrum, Sample unseen, const ShapeRequest *request,
-                  double *scores, Arena *arena) {
+                  Score *scores, Arena *arena) {
     size_t m = spectrum->count, cells = unseen.count * unseen.dim;
     Sample along = project(unseen, spectrum->directions, m, arena);
     double *x = new_matrix(arena, m, 1), *g = new_matrix(arena, m, 1);
@@ -196,62 +210,84 @@ static void score(const Spectrum *spectrum, Sample unseen, const ShapeRequest *r
             widest = MAX(left, widest);
             narrowest = MIN(left, narrowest);
         }
-        scores[c] += log((step_cost + metric_cost(unseen.dim, rank) / 8) *
-                         sqrt(widest / narrowest) * MAX(divergence, 1e-12 * unfitted));
+        divergence = log(MAX(divergence, 1e-12 * unfitted));
+        scores[c].divergence += divergence;
+        scores[c].cost += divergence + log((step_cost + metric_cost(unseen.dim, rank) / 8) *
+                                           sqrt(widest / narrowest));
     }
 }
 
-static double choose_cutoff(Sample sample, size_t count, const ShapeRequest *request,
-                            Arena *arena) {
-    size_t half = sample.count / 2;
-    Sample folds[2] = {slice(sample, 0, half), slice(sample, half, sample.count - half)};
-    double scores[N_CUTOFFS] = {0};
-    for (size_t f = 0; f < 2; f++) {
+/* Holds out the first quarter of the draws, and then the last: with four chains, a chain. */
+static Trial try_fit(Sample sample, size_t count, const ShapeRequest *request, Arena *arena) {
+    size_t unseen = sample.count / 4, seen = sample.count - unseen;
+    Score scores[N_CUTOFFS] = {0};
+    for (size_t fold = 0; fold < 2; fold++) {
         ArenaMark mark = arena_mark(arena);
         Spectrum spectrum;
-        if (fit(folds[f], count, &spectrum, arena))
-            score(&spectrum, folds[1 - f], request, scores, arena);
+        if (!fit(slice(sample, fold ? 0 : unseen, seen), count, &spectrum, arena))
+            return (Trial){count, INFINITY, INFINITY};
+        score(&spectrum, slice(sample, fold ? seen : 0, unseen), request, scores, arena);
         arena_release(arena, mark);
     }
     size_t best = 0;
     for (size_t c = 1; c < N_CUTOFFS; c++)
-        if (scores[c] < scores[best])
+        if (scores[c].cost < scores[best].cost)
             best = c;
-    return cutoffs[best];
+    return (Trial){count, cutoffs[best], scores[best].divergence};
 }
 
 /* Counted operations for the three fits of `count` directions. */
 static double fit_cost(Sample sample, size_t count) {
     double m = (double)count;
-    return 40 * (double)sample.count * (double)sample.dim * m + 300 * m * m * m;
+    return (count == sample.dim ? 8 : 50) * (double)sample.count * (double)sample.dim * m +
+           300 * m * m * m;
 }
 
-/* As many directions as the draws can tell apart, the metric can hold and the budget allows. */
-static size_t count_directions(Sample sample, const Metric *metric, const ShapeRequest *request) {
+/* A subspace as large as the draws can tell apart, the metric can hold and the budget allows. */
+static size_t count_directions(Sample sample, const Metric *metric, double budget) {
     size_t count = MIN(metric->max_rank, sample.count / 3);
-    while (request->kind != METRIC_DENSE && count > SMALL_SUBSPACE &&
-           fit_cost(sample, count) > request->budget)
-        count = MAX(count * 3 / 4, SMALL_SUBSPACE);
+    while (count > SMALL_SUBSPACE && fit_cost(sample, count) > budget)
+        count--;
     return count;
+}
+
+/* With few draws for its dimension, a fit of every direction is exact for a normal posterior but
+ * wild for others, so it competes with a fit in a subspace. */
+static Trial choose_fit(Sample sample, const Metric *metric, const ShapeRequest *request,
+                        Arena *arena) {
+    size_t dim = sample.dim;
+    /* A rank that has made trajectories short must not be lost because they are. */
+    double budget =
+        MAX(request->budget, fit_cost(sample, 2 * metric->rank >= dim ? dim : metric->rank));
+    if (request->kind == METRIC_DENSE || dim <= SMALL_DIM)
+        budget = INFINITY;
+    bool may_fit_all = metric->max_rank == dim && 3 * sample.count >= 4 * (dim + MIN_DRAWS) &&
+                       fit_cost(sample, dim) <= budget;
+    size_t count = count_directions(sample, metric, budget);
+    if (request->kind == METRIC_DENSE)
+        return (Trial){.count = may_fit_all ? dim : count, .cutoff = 1};
+    if (request->kind == METRIC_LOW_RANK)
+        return (Trial){.count = count, .cutoff = cutoffs[LOW_RANK_CUTOFF]};
+    if (!may_fit_all || count == dim)
+        return try_fit(sample, count, request, arena);
+    Trial all = try_fit(sample, dim, request, arena);
+    Trial part = try_fit(sample, MIN(count, dim / 2), request, arena);
+    return all.divergence < part.divergence ? all : part;
 }
 
 void fisher_fit_shape(Metric *metric, const Windows *const *windows, size_t chains,
                       ShapeRequest request, Arena *scratch) {
-    metric_set_shape(metric, NULL, NULL, 0);
     Sample sample = gather(metric, windows, chains, scratch);
-    if (sample.count < MIN_DRAWS || sample.dim == 1)
-        return;
-    size_t count = count_directions(sample, metric, &request);
-    double cutoff = request.kind == METRIC_DENSE ? 1
-                    : request.kind == METRIC_LOW_RANK
-                        ? cutoffs[LOW_RANK_CUTOFF]
-                        : choose_cutoff(sample, count, &request, scratch);
+    Trial trial = {.cutoff = INFINITY};
+    if (sample.count >= MIN_DRAWS && sample.dim > 1)
+        trial = choose_fit(sample, metric, &request, scratch);
+    metric_set_shape(metric, NULL, NULL, 0);
     Spectrum spectrum;
-    if (isinf(cutoff) || !fit(sample, count, &spectrum, scratch))
+    if (isinf(trial.cutoff) || !fit(sample, trial.count, &spectrum, scratch))
         return;
     size_t rank = 0;
-    for (size_t k = 0; k < count; k++) {
-        if (!is_kept(spectrum.variances[k], cutoff))
+    for (size_t k = 0; k < spectrum.count; k++) {
+        if (!is_kept(spectrum.variances[k], trial.cutoff))
             continue;
         memmove(spectrum.directions + rank * sample.dim, spectrum.directions + k * sample.dim,
                 sample.dim * sizeof(double));

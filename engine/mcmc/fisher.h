@@ -16,6 +16,6 @@ typedef struct {
     double budget;        /* the operations that the fit should stay near */
 } ShapeRequest;
 
-/* Fits B, given the scale. Its rank is chosen by fitting half of the draws and scoring the rest. */
+/* Fits B, given the scale. Its rank is chosen by fitting some draws and scoring the rest. */
 void fisher_fit_shape(Metric *, const Windows *const *, size_t chains, ShapeRequest,
                       Arena *scratch);

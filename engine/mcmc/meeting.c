@@ -22,11 +22,16 @@
 #define SETTLED_DRAWS 6
 #define SETTLED_RHAT 1.15
 
-/* Operations that a fit may take for each one spent on its window; they run several times faster.
- */
-#define FIT_BUDGET 2
+/* Operations that a fit may take for each one spent on its window, and for each step by which
+ * trajectories are longer than short ones. Dense products run some 25 times faster than a
+ * gradient's operations. */
+#define FIT_BUDGET_PER_STEP 3.5
+#define SHORT_TRAJECTORY 7
+#define MAX_FIT_BUDGET 60
 /* Of dual averaging, once the metric is fixed. */
 #define STEP_GAIN 2
+/* A step that is this much of the longest has reached it. */
+#define NEARLY 0.92
 #define MAX_RAISED_TARGET 0.97
 /* The plain stride leaves heavy tails sooner than the matched one, whose own gain grows with the
  * dimension. It is taken up to these, by posteriors that are not near normal, or that are rough. */
@@ -68,7 +73,10 @@ static void share_metric(Group group, Arena *scratch) {
         double iterations =
             (double)group.count * (double)(warmup->window.end - warmup->window.start);
         double spent = iterations * group_gradients(group) * (cost + 20 * (double)first->dim);
-        ShapeRequest request = {warmup->settings.metric, cost, FIT_BUDGET * spent};
+        double budget =
+            spent *
+            MIN(FIT_BUDGET_PER_STEP * (group_gradients(group) - SHORT_TRAJECTORY), MAX_FIT_BUDGET);
+        ShapeRequest request = {warmup->settings.metric, cost, budget};
         fisher_fit_shape(&warmup->metric, windows, group.count, request, scratch);
     }
     for (size_t c = 1; c < group.count; c++)
@@ -82,7 +90,7 @@ static void share_step(Group group) {
     for (size_t c = 0; c < group.count; c++)
         mean += warmup_of(group.chains[c])->averaging.log_average / (double)group.count;
     double allowed = fmin(0.05 * sqrt((double)group.chains[0]->dim), 0.2);
-    bool near_normal = exp(mean) > 0.92 * QUARTER_STEP && 1 - group_acceptance(group) < allowed;
+    bool near_normal = exp(mean) > NEARLY * QUARTER_STEP && 1 - group_acceptance(group) < allowed;
     for (size_t c = 0; c < group.count; c++) {
         Warmup *warmup = warmup_of(group.chains[c]);
         group.chains[c]->step_size = MIN(exp(mean), 2 * dual_averaging_result(&warmup->averaging));
@@ -92,6 +100,8 @@ static void share_step(Group group) {
 
 /* Takes smaller steps after rough trajectories, or changes stride; true if it did either. */
 static bool revise_step(Group group) {
+    if (!warmup_of(group.chains[0])->settings.tunes_step)
+        return false;
     bool is_rough = group_roughness(group) > 0, revised = false;
     for (size_t c = 0; c < group.count; c++) {
         Chain *chain = group.chains[c];
@@ -111,6 +121,13 @@ static bool revise_step(Group group) {
         }
     }
     return revised;
+}
+
+/* As when the last fit changed the metric so much that the step has not yet caught up. */
+static bool is_off_target(Group group) {
+    const Chain *chain = group.chains[0];
+    double misses = (1 - group_acceptance(group)) / (1 - warmup_of(chain)->target_accept);
+    return misses > 2 || (misses < 0.25 && fabs(chain->step_size / QUARTER_STEP - 1) > 1 - NEARLY);
 }
 
 static void choose_repeats(Group group) {
@@ -162,10 +179,11 @@ static Plan plan_fixed(int64_t done, int64_t total, int64_t age) {
     return (Plan){STAGE_WINDOWS, left - last < 2 * window ? left - last : window};
 }
 
-/* Rough trajectories are rare events, so it takes longer to see that they have ceased. */
+/* Rough trajectories are rare events, and slow chains are long in reaching where they happen. */
 static Plan plan_step(const Meeting *meeting) {
-    bool is_rough = group_roughness((Group){meeting->chains, meeting->count}) > 0;
-    return (Plan){STAGE_STEP, is_rough ? 2 * STEP_WINDOW : STEP_WINDOW};
+    Group all = {meeting->chains, meeting->count};
+    bool is_hard = group_roughness(all) > 0 || group_slowness(all) > WANTED_SLOWNESS;
+    return (Plan){STAGE_STEP, is_hard ? 2 * STEP_WINDOW : STEP_WINDOW};
 }
 
 static bool has_settled(Group all, int64_t age) {
@@ -196,18 +214,24 @@ static Plan refit(const Meeting *meeting, Arena *scratch) {
     if (3 * done < (total == WARMUP_AUTO ? 2 * MAX_FITTING : total))
         restart_lost_chains(meeting->groups, meeting->n_groups);
     int64_t age = youngest_age(meeting->chains, meeting->count);
+    Plan plan = {STAGE_WINDOWS, MIN(usual_window(age), MAX(MAX_FITTING - done, 100))};
     if (total != WARMUP_AUTO)
-        return plan_fixed(done, total, age);
-    if (done >= MAX_FITTING || (meeting->n_groups == 1 && has_settled(meeting->groups[0], age)))
-        return plan_step(meeting);
-    return (Plan){STAGE_WINDOWS, MIN(usual_window(age), MAX(MAX_FITTING - done, 100))};
+        plan = plan_fixed(done, total, age);
+    else if (done >= MAX_FITTING ||
+             (meeting->n_groups == 1 && has_settled(meeting->groups[0], age)))
+        plan = plan_step(meeting);
+    for (size_t g = 0; g < meeting->n_groups && plan.stage == STAGE_STEP; g++)
+        if (age >= MIN_FITTING && group_roughness(meeting->groups[g]) > 0)
+            revise_step(meeting->groups[g]);
+    return plan;
 }
 
 /* Ends a window that tuned only the step size. */
 static Plan review(const Meeting *meeting) {
     bool revised = false;
     for (size_t g = 0; g < meeting->n_groups && meeting->done != meeting->total; g++)
-        revised |= revise_step(meeting->groups[g]);
+        revised |= revise_step(meeting->groups[g]) ||
+                   (meeting->done < MAX_FITTING && is_off_target(meeting->groups[g]));
     Plan plan = revised ? plan_step(meeting) : (Plan){STAGE_DONE, 0};
     if (meeting->total != WARMUP_AUTO)
         plan = plan_fixed(meeting->done, meeting->total, meeting->done);

@@ -9,23 +9,23 @@
 
 #define INITIAL_STEP 0.1
 #define MAX_PLAIN_STEP 1e100
-/* Of dual averaging, after a search. */
+/* Of dual averaging, in the first window and in those that follow a fit. */
+#define ALONE_GAIN 10
 #define WINDOW_GAIN 5
-
-#define ALONE_LENGTH 20
-#define ALONE_WINDOW 5
-#define ALONE_DEPTH 4
-#define ITERATIONS_PER_DEPTH 16
+#define FIRST_TRIALS 5
+#define USUAL_STEP_RANGE 1.2
 /* A rise in energy that foretells divergences; a smaller one counts once there have been any. */
 #define ROUGH_ENERGY 50
 #define STILL_ROUGH_ENERGY 15
-enum {
-    MAX_DENSE_DIM = 2000,
-    MAX_AUTO_DENSE_DIM = 256,
-    MAX_LOW_RANK = 64,
-    MIN_KEPT_DRAWS = 16,
-    KEPT_VALUES = 1 << 17,
-};
+/* Optimising goes on while a few iterations gain this much, and this much more a dimension. */
+#define APPROACH_GAIN 20
+#define APPROACH_GAIN_PER_DIM 5
+
+/* Iterations before the first meeting, and between turns of the windows until then. */
+enum { ALONE_LENGTH = 20, ALONE_WINDOW = 5 };
+enum { FIRST_DEPTH = 4, ITERATIONS_PER_DEPTH = 16 };
+enum { MAX_DENSE_DIM = 2000, MAX_AUTO_DENSE_DIM = 400, MAX_LOW_RANK = 64 };
+enum { MIN_KEPT_DRAWS = 16, MAX_KEPT_DRAWS = 1000, KEPT_VALUES = 1 << 17 };
 
 static size_t max_rank(MetricKind kind, size_t dim) {
     if (kind == METRIC_UNIT || kind == METRIC_DIAGONAL)
@@ -39,7 +39,7 @@ static size_t draws_to_keep(const Chain *chain, MetricKind kind) {
         return 0;
     size_t wanted = 100 + (8 * chain->dim + 400) / chain->settings->chains;
     if (kind == METRIC_DENSE)
-        return MIN(wanted, 1000);
+        return MIN(wanted, MAX_KEPT_DRAWS);
     return MIN(wanted, MAX(KEPT_VALUES / chain->dim, MIN_KEPT_DRAWS));
 }
 
@@ -80,7 +80,7 @@ int warmup_depth_limit(const Chain *chain, int max_depth) {
     if (warmup->stage >= STAGE_STEP)
         return max_depth;
     int64_t age = warmup->window.start - warmup->started_at;
-    return (int)MIN(max_depth, ALONE_DEPTH + age / ITERATIONS_PER_DEPTH);
+    return (int)MIN(max_depth, FIRST_DEPTH + age / ITERATIONS_PER_DEPTH);
 }
 
 void warmup_restart_step(Chain *chain, double gain) {
@@ -101,7 +101,7 @@ static bool approach(Chain *chain, Error *error) {
     Warmup *warmup = chain->kernel;
     Particle *near = warmup->scratch;
     ModeSearch search;
-    double min_gain = 20 + 5 * (double)chain->dim;
+    double min_gain = APPROACH_GAIN + APPROACH_GAIN_PER_DIM * (double)chain->dim;
     memcpy(near->x, chain->point.x, chain->dim * sizeof(double));
     if (!mode_approach(chain->target, near->x, chain->point.lp, min_gain, &search, error))
         return false;
@@ -151,7 +151,7 @@ bool warmup_setup(Chain *chain, Error *error) {
         if (!step_size_search(chain, &search, &step_size, error))
             return false;
         chain->step_size = step_size;
-        warmup_restart_step(chain, fresh ? 10 : WINDOW_GAIN);
+        warmup_restart_step(chain, fresh ? ALONE_GAIN : WINDOW_GAIN);
     }
     if (fresh)
         warmup->stage = chain->warmup > 0 ? STAGE_ALONE : STAGE_DONE;
@@ -168,13 +168,22 @@ static void refit_alone(Warmup *warmup, int64_t iteration) {
         windows_turn(&warmup->windows);
 }
 
+/* Steps that adaptation has only tried out, well above their average, say nothing. */
+static bool is_rough(const Chain *chain, const Transition *transition) {
+    const Warmup *warmup = chain->kernel;
+    bool is_wary = warmup->target_accept > warmup->settings.target_accept;
+    return transition->energy_rise > (is_wary ? STILL_ROUGH_ENERGY : ROUGH_ENERGY) &&
+           (warmup->stage == STAGE_STEP ||
+            (warmup->averaging.count >= FIRST_TRIALS &&
+             chain->step_size < USUAL_STEP_RANGE * dual_averaging_result(&warmup->averaging)));
+}
+
 void warmup_adapt(Chain *chain, const Transition *transition) {
     Warmup *warmup = chain->kernel;
     int64_t iteration = chain->totals[PHASE_WARMUP].iterations;
     windows_add(&warmup->windows, &chain->point);
     warmup->window.acceptance_sum += transition->balanced_acceptance;
-    bool is_wary = warmup->target_accept > warmup->settings.target_accept;
-    warmup->window.rough += transition->energy_rise > (is_wary ? STILL_ROUGH_ENERGY : ROUGH_ENERGY);
+    warmup->window.rough += is_rough(chain, transition);
     if (warmup->stage == STAGE_ALONE)
         refit_alone(warmup, iteration);
     if (warmup->settings.tunes_step)

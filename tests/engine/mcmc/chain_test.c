@@ -1,5 +1,6 @@
 /* The framework's promises, held for every sampler in the table. */
 #include "mcmc/nuts.h"
+#include "mcmc/warmup.h"
 #include "support/targets.h"
 
 #include <math.h>
@@ -95,6 +96,29 @@ static void check_stopping(ChainSettings settings) {
 static void a_stop_at_any_evaluation_keeps_the_bits(void **state) {
     (void)state;
     for_each_sampler(check_stopping);
+}
+
+static void a_stop_between_repeated_trajectories_undoes_them_all(void **state) {
+    (void)state;
+    SamplerSettings *sampler = test_sampler("nuts");
+    TestRun run = test_run_new(small_job(sampler), usual_target());
+    chain_set_extend(run.set, 1);
+    test_run_finish(&run);
+    chain_set_extend(run.set, 2);
+    Chain *chain = chain_set_chain(run.set, 0);
+    ((Warmup *)chain->kernel)->repeats = WARMUP_MAX_REPEATS;
+    double x = chain->point.x[0], lp = chain->point.lp;
+    int stops = 0;
+    for (;; stops++) {
+        run.targets[0].calls = 0;
+        run.targets[0].stop_every = stops + 1;
+        if (test_run_advance(&run, 0) != CHAIN_FAILED)
+            break;
+        assert_true(chain->point.x[0] == x && chain->point.lp == lp);
+    }
+    assert_true(stops >= WARMUP_MAX_REPEATS);
+    test_run_free(&run);
+    free(sampler);
 }
 
 static void check_extending(ChainSettings settings) {
@@ -224,6 +248,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reloading_at_every_iteration_in_any_order_keeps_the_bits),
         cmocka_unit_test(a_stop_at_any_evaluation_keeps_the_bits),
+        cmocka_unit_test(a_stop_between_repeated_trajectories_undoes_them_all),
         cmocka_unit_test(extending_keeps_the_bits),
         cmocka_unit_test(counts_are_honest),
         cmocka_unit_test(damaged_checkpoints_are_refused),

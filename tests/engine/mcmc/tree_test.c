@@ -235,10 +235,13 @@ static void every_metric_is_invariant(void **state) {
         MetricKind kind;
         size_t rank;
         double step_size;
-    } cases[] = {{METRIC_UNIT, 0, 0.6},
-                 {METRIC_DIAGONAL, 0, 1.1},
-                 {METRIC_LOW_RANK, 2, 0.4},
-                 {METRIC_DENSE, 3, 0.9}};
+        bool matched, near_normal;
+        int repeats;
+    } cases[] = {{METRIC_UNIT, 0, 0.6, false, false, 1},
+                 {METRIC_DIAGONAL, 0, 1.1, true, false, 1},
+                 {METRIC_DIAGONAL, 0, 1.2, true, true, 1},
+                 {METRIC_LOW_RANK, 2, 0.4, false, false, 2},
+                 {METRIC_DENSE, 3, 0.6, true, false, 1}};
     NutsSettings *nuts = (NutsSettings *)bench.sampler;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         nuts->metric = cases[i].kind;
@@ -246,7 +249,11 @@ static void every_metric_is_invariant(void **state) {
         TestRun run = test_run_new(settings, test_target(DIM, density_log_gammas, NULL));
         test_run_finish(&run);
         Chain *chain = chain_set_chain(run.set, 0);
-        Metric *metric = &((Warmup *)chain->kernel)->metric;
+        Warmup *warmup = chain->kernel;
+        Metric *metric = &warmup->metric;
+        warmup->matched = cases[i].matched;
+        warmup->near_normal = cases[i].near_normal;
+        warmup->repeats = cases[i].repeats;
         if (cases[i].rank)
             metric_set_shape(metric, directions, variances, cases[i].rank);
         assert_int_equal(metric->kind, cases[i].kind);

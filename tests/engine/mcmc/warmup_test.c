@@ -1,5 +1,6 @@
 /* The default sampler from start to end: right, thrifty, and never falsely confident. */
 #include "mcmc/nuts.h"
+#include "mcmc/warmup.h"
 #include "support/targets.h"
 
 #include <math.h>
@@ -146,6 +147,83 @@ static void chains_in_separate_modes_stay_there_and_all_move(void **state) {
     test_run_free(&run);
 }
 
+/* Two narrow normals at -1.5 and 1.5; the data is how much less log mass the first has. */
+static double unequal_modes(const TestTarget *self, const double *x, double *gradient) {
+    double z = (x[0] - copysign(1.5, x[0])) / 0.1;
+    gradient[0] = -z / 0.1;
+    /* The barrier keeps even the first long steps from crossing. */
+    if (fabs(x[0]) < 0.5)
+        return -INFINITY;
+    return -0.5 * z * z - (x[0] < 0 ? *(const double *)self->data : 0);
+}
+
+/* Over several jobs, those whose chains end in different modes. */
+static int count_split_jobs(double deficit) {
+    int split = 0;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        ChainSettings settings = usual(seed);
+        settings.draws = 1;
+        TestRun run = test_run_new(settings, test_target(1, unequal_modes, &deficit));
+        test_run_finish(&run);
+        split += fabs(test_run_moment(&run, 0, 1)) < 1.1;
+        test_run_free(&run);
+    }
+    return split;
+}
+
+static void only_modes_of_negligible_mass_are_abandoned(void **state) {
+    (void)state;
+    assert_true(count_split_jobs(0) >= 12);
+    assert_true(count_split_jobs(8) >= 12);
+    assert_true(count_split_jobs(40) <= 1);
+}
+
+static void restarts_survive_reloading(void **state) {
+    (void)state;
+    const double deficit = 40;
+    ChainSettings settings = usual(1);
+    settings.draws = 1;
+    TestTarget target = test_target(1, unequal_modes, &deficit);
+    TestRun plain = test_run_new(settings, target), run = test_run_new(settings, target);
+    test_run_finish(&plain);
+    int restarts = 0;
+    for (size_t c = 0, done = 0; done < settings.chains; c = (c + 1) % settings.chains) {
+        test_run_reload(&run);
+        restarts += ((Warmup *)chain_set_chain(run.set, c)->kernel)->stage == STAGE_LOST;
+        done = test_run_advance(&run, c) == CHAIN_DONE ? done + 1 : 0;
+    }
+    assert_true(restarts > 0);
+    assert_memory_equal(run.rows, plain.rows, settings.chains * run.row_size * sizeof(double));
+    test_run_free(&plain);
+    test_run_free(&run);
+}
+
+/* An autoregression with unit variances and a correlation of 0.9. */
+static double autoregression(const TestTarget *self, const double *x, double *gradient) {
+    double lp = -0.5 * x[0] * x[0];
+    gradient[0] = -x[0];
+    for (size_t i = 1; i < self->target.dim; i++) {
+        double residual = x[i] - 0.9 * x[i - 1];
+        lp -= 0.5 * residual * residual / 0.19;
+        gradient[i] = -residual / 0.19;
+        gradient[i - 1] += 0.9 * residual / 0.19;
+    }
+    return lp;
+}
+
+static void a_correlated_normal_ends_with_about_one_step_a_draw(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        TestRun run = sample(usual(seed), 60, autoregression);
+        double steps = 0;
+        for (int64_t draw = 0; draw < 1000; draw++)
+            steps += test_run_row(&run, 0, draw)[4] / 1000;
+        assert_true(steps < 2);
+        assert_float_equal(variance(&run, 30), 1, 0.12);
+        test_run_free(&run);
+    }
+}
+
 /* Neal's funnel: x[0] ~ normal(0, 3) is the log variance of the rest. */
 static double funnel(const TestTarget *self, const double *x, double *gradient) {
     double precision = exp(-x[0]), lp = -x[0] * x[0] / 18;
@@ -190,7 +268,7 @@ static void divergences_in_warm_up_shorten_the_steps(void **state) {
         test_run_free(&run);
     }
     assert_true(acceptance > 0.88);
-    assert_true(divergences < 10);
+    assert_true(divergences < 3);
 }
 
 int main(void) {
@@ -200,6 +278,9 @@ int main(void) {
         cmocka_unit_test(tuning_is_frozen_while_sampling),
         cmocka_unit_test(one_stiff_direction_is_found_among_many),
         cmocka_unit_test(chains_in_separate_modes_stay_there_and_all_move),
+        cmocka_unit_test(only_modes_of_negligible_mass_are_abandoned),
+        cmocka_unit_test(restarts_survive_reloading),
+        cmocka_unit_test(a_correlated_normal_ends_with_about_one_step_a_draw),
         cmocka_unit_test(a_funnel_shows_itself),
         cmocka_unit_test(divergences_in_warm_up_shorten_the_steps),
     };
