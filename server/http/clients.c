@@ -182,7 +182,8 @@ void client_expect(Client *client, size_t bytes) {
 }
 
 void client_credit(Client *client, size_t bytes) {
-    client->deadline = client->deadline + (double)bytes / SLOWEST_BYTES_A_SECOND;
+    client->deadline = fmin(client->deadline + (double)bytes / SLOWEST_BYTES_A_SECOND,
+                            monotonic_seconds() + client->clients->timeout_s);
 }
 
 void client_excuse(Client *client) {

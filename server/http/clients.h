@@ -28,7 +28,8 @@ bool client_is_connected(const Client *);
 
 /* Gives it the timeout from now, and the time that these bytes take at the slowest rate allowed. */
 void client_expect(Client *, size_t bytes);
-/* Adds the time that these bytes have earned. */
+/* Adds the time that these bytes have earned, up to the timeout from now: a quick start must not
+ * buy the right to trickle. */
 void client_credit(Client *, size_t bytes);
 /* No deadline: the wait is the daemon's. */
 void client_excuse(Client *);

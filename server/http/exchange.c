@@ -122,9 +122,12 @@ static enum MHD_Result begin(HttpServer *server, struct MHD_Connection *connecti
     exchange->failed = !admit(exchange, method, path, &exchange->error);
     if (!exchange->failed)
         return MHD_YES;
-    if (request_header(&exchange->request, "Content-Length") ||
-        request_header(&exchange->request, "Transfer-Encoding"))
+    bool has_body = request_header(&exchange->request, "Content-Length") ||
+                    request_header(&exchange->request, "Transfer-Encoding");
+    if (has_body)
         client_linger(client);
+    else if (!client_is_excess(client))
+        return MHD_YES; /* answered on the next call, which keeps the connection */
     return reply_send(exchange, true);
 }
 

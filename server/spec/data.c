@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { DATA_VERSION = 1 };
@@ -140,11 +141,13 @@ bool data_read_numbers(Arena *arena, const cJSON *node, const char *field, DataI
 bool data_read_set(Arena *arena, const cJSON *object, const char *const *wanted, size_t n_wanted,
                    DataSet *set, Error *error) {
     DataItem *items = ARENA_NEW(arena, DataItem, (size_t)cJSON_GetArraySize(object));
-    if (!items)
+    const char **sorted = arena_copy(arena, wanted, n_wanted * sizeof *wanted);
+    if (!items || !sorted)
         return out_of_memory(error);
+    qsort(sorted, n_wanted, sizeof *sorted, names_compare);
     *set = (DataSet){.items = items};
     for (const cJSON *member = object ? object->child : NULL; member; member = member->next) {
-        if (wanted && names_find(wanted, n_wanted, member->string) == n_wanted)
+        if (wanted && !bsearch(&member->string, sorted, n_wanted, sizeof *sorted, names_compare))
             continue;
         DataItem *item = &items[set->count++];
         if (!data_read_item(arena, member, item, error))

@@ -1,6 +1,7 @@
 #include "spec/document.h"
 
 #include "spec/scan.h"
+#include "util/names.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -92,10 +93,6 @@ static const char *spell_path(Arena *arena, const Path *path) {
                      : arena_printf(arena, "%s[%zu]", parent, path->index);
 }
 
-static int compare_keys(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void check_keys(Walk *walk, const cJSON *object, const Path *path) {
     Arena *arena = walk->scan->arena;
     Trap *trap = arena->budget->trap;
@@ -106,7 +103,7 @@ static void check_keys(Walk *walk, const cJSON *object, const Path *path) {
                        "malformed JSON: a key is not a string in \"quotes\"");
         LIST_PUSH(arena, walk->keys, member->string);
     }
-    qsort(walk->keys.items, walk->keys.count, sizeof *walk->keys.items, compare_keys);
+    qsort(walk->keys.items, walk->keys.count, sizeof *walk->keys.items, names_compare);
     for (size_t i = 1; i < walk->keys.count; i++) {
         if (strcmp(walk->keys.items[i - 1], walk->keys.items[i]) != 0)
             continue;

@@ -182,8 +182,9 @@ static bool check_save(JobSpec *spec, Error *error) {
                                               BLOCK_GENERATED_QUANTITIES, &count);
     if (!names)
         return out_of_memory(error);
+    qsort(names, count, sizeof *names, names_compare);
     for (size_t i = 0; i < spec->n_save; i++) {
-        if (names_find(names, count, spec->save[i]) == count) {
+        if (!bsearch(&spec->save[i], names, count, sizeof *names, names_compare)) {
             names_unknown(names, count, spec->save[i], "variable", error);
             if (strchr(spec->save[i], '['))
                 error_append(error, " (save takes whole variables)");

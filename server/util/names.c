@@ -6,6 +6,10 @@
 
 enum { MOST_LISTED = 24 };
 
+int names_compare(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 size_t names_find(const char *const *names, size_t count, const char *word) {
     size_t place = 0;
     while (place < count && strcmp(names[place], word) != 0)

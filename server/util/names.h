@@ -5,6 +5,9 @@
 
 #include <stddef.h>
 
+/* For qsort and bsearch on an array of strings. */
+int names_compare(const void *, const void *);
+
 /* The word's place, or `count`. */
 size_t names_find(const char *const *names, size_t count, const char *word);
 

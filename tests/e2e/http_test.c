@@ -24,7 +24,8 @@ static Reply exchange_raw(Daemon *daemon, const char *text) {
 }
 
 static void a_connection_serves_many_requests(void **state) {
-    Reply reply = exchange_raw(*state, "GET /v1/jobs HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    Reply reply = exchange_raw(*state, "GET /none HTTP/1.1\r\nHost: localhost\r\n\r\n"
+                                       "GET /v1/jobs HTTP/1.1\r\nHost: localhost\r\n\r\n"
                                        "GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
                                        "Connection: close\r\n\r\n");
     expect_contains(reply.body, "\"jobs\"");
@@ -97,7 +98,11 @@ static void clients_that_trickle_are_dropped(void **state) {
     Daemon *daemon = daemon_start("--client-timeout", "0.2", NULL);
     const char *starts[] = {"GET /healthz HTTP/1.1\r\nSlow: ",
                             "POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\n"
-                            "Content-Length: 9999\r\n\r\n"};
+                            "Content-Length: 9999\r\n\r\n",
+                            daemon_printf(daemon,
+                                          "POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\n"
+                                          "Content-Length: 2000000\r\n\r\n%1000000s",
+                                          "")};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         struct pollfd client = {.fd = client_connect(daemon->port), .events = POLLIN};
         client_write(client.fd, starts[i], strlen(starts[i]));

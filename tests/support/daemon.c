@@ -50,7 +50,7 @@ void daemon_forget(Daemon *daemon) {
 }
 
 /* Declares `text`, formatted from the enclosing function's arguments. */
-#define FORMAT_KEPT(text, daemon, format)        \
+#define FORMAT_KEPT(daemon, format)              \
     char *text;                                  \
     va_list arguments;                           \
     va_start(arguments, format);                 \
@@ -60,12 +60,12 @@ void daemon_forget(Daemon *daemon) {
     keep(daemon, (Kept){.text = text})
 
 const char *daemon_printf(Daemon *daemon, const char *format, ...) {
-    FORMAT_KEPT(text, daemon, format);
+    FORMAT_KEPT(daemon, format);
     return text;
 }
 
 const char *daemon_json(Daemon *daemon, const char *format, ...) {
-    FORMAT_KEPT(text, daemon, format);
+    FORMAT_KEPT(daemon, format);
     for (char *quote = text; (quote = strchr(quote, '\''));)
         *quote = '"';
     return text;
@@ -268,17 +268,17 @@ const Reply *daemon_call(Daemon *daemon, Call call) {
 }
 
 const Reply *daemon_get(Daemon *daemon, const char *path_format, ...) {
-    FORMAT_KEPT(text, daemon, path_format);
+    FORMAT_KEPT(daemon, path_format);
     return daemon_call(daemon, (Call){.method = "GET", .path = text});
 }
 
 const Reply *daemon_post(Daemon *daemon, const char *body, const char *path_format, ...) {
-    FORMAT_KEPT(text, daemon, path_format);
+    FORMAT_KEPT(daemon, path_format);
     return daemon_call(daemon, (Call){.method = "POST", .path = text, .body = body});
 }
 
 const Reply *daemon_delete(Daemon *daemon, const char *path_format, ...) {
-    FORMAT_KEPT(text, daemon, path_format);
+    FORMAT_KEPT(daemon, path_format);
     return daemon_call(daemon, (Call){.method = "DELETE", .path = text});
 }
 
