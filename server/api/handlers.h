@@ -4,7 +4,7 @@
 #include "api/api.h"
 
 Handler jobs_submit, jobs_list, jobs_get, jobs_cancel, jobs_delete, jobs_log;
-Handler progress_get, diagnostics_get;
+Handler jobs_extend, progress_get, diagnostics_get;
 Handler summary_json, summary_csv, summary_text;
 Handler draws_csv, draws_json;
 Handler models_put, models_list, models_get, density_post;
@@ -12,6 +12,10 @@ Handler service_health, service_metrics, service_openapi;
 
 /* Replies with the job that request->id names. Once it has ended, the status is `ended_status`. */
 bool jobs_reply(Request *, int ended_status, Error *);
+
+/* Writes a job as the response's body. It reads the summary of one that has ended, which is slow.
+ */
+bool jobs_write(Request *, const JobInfo *, Error *);
 
 /* Work that runs on a worker, under a job's limits and the request timeout. */
 typedef bool Work(Request *, const SpecLimits *, Error *);

@@ -33,9 +33,8 @@ static bool begin_job(Text *out, Store *store, const JobInfo *job, Arena *arena,
     return true;
 }
 
-static bool write_job(Request *request, Error *error) {
+bool jobs_write(Request *request, const JobInfo *job, Error *error) {
     const App *app = request->app;
-    const JobInfo *job = request->state;
     Text *out = &request->response.body;
     if (!begin_job(out, app->store, job, &request->arena, error) ||
         (job_has_ended(job->state) &&
@@ -43,6 +42,10 @@ static bool write_job(Request *request, Error *error) {
         return false;
     json_end_object(out);
     return true;
+}
+
+static bool write_job(Request *request, Error *error) {
+    return jobs_write(request, request->state, error);
 }
 
 bool jobs_reply(Request *request, int ended_status, Error *error) {

@@ -15,6 +15,7 @@ static const Route routes[] = {
     {"GET", "/v1/jobs", jobs_list, PARAMETERS("state", "label", "limit", "after"), .offload = true},
     {"DELETE", "/v1/jobs/{id}", .handler = jobs_delete},
     {"POST", "/v1/jobs/{id}/cancel", .handler = jobs_cancel},
+    {"POST", "/v1/jobs/{id}/extend", jobs_extend, PARAMETERS("wait")},
     {"GET", "/v1/jobs/{id}/log", jobs_log, .offload = true},
     {"GET", "/v1/jobs/{id}/summary", summary_json, SUMMARY_PARAMETERS},
     {"GET", "/v1/jobs/{id}/summary.csv", summary_csv, SUMMARY_PARAMETERS},

@@ -5,7 +5,16 @@
 #include "run/watches.h"
 #include "util/memory.h"
 
-typedef enum { REQUEST_SUBMIT, REQUEST_CANCEL, REQUEST_DELETE, REQUEST_PUT_MODEL } RequestKind;
+typedef enum {
+    REQUEST_SUBMIT,
+    REQUEST_CANCEL,
+    REQUEST_DELETE,
+    REQUEST_PUT_MODEL,
+    REQUEST_CHANGE
+} RequestKind;
+
+/* Runs on the writer's thread. */
+typedef bool Change(Runner *, void *argument, Error *);
 
 /* A change that a client waits for. */
 struct Request {
@@ -19,6 +28,8 @@ struct Request {
     JobSpec *spec;
     Codec data;
     int64_t key; /* of the job that it added */
+    Change *change;
+    void *argument;
 };
 
 typedef struct {
@@ -55,6 +66,8 @@ struct Runner {
 /* The job with that id, retained, if it is in memory. */
 Job *runner_find(Runner *, const char *id);
 void runner_want_commit(Runner *, Job *);
+/* Has the writer make a change, and calls `done` once that is durable. */
+void runner_change(Runner *, Change *, void *argument, RunnerDone *done, void *context);
 /* Answers a request and frees it. */
 void request_finish(Request *, const Error *);
 /* Puts a list of requests at the end of the writer's queue. */
@@ -70,6 +83,8 @@ void writer_note_write(Runner *);
 /* Counts a job that has ended, and wakes those who wait for it. The cause may be NULL. */
 void writer_note_end(Runner *, const char *id, JobState, const Error *cause);
 void writer_add_pending(Runner *, int change);
+/* Fails if the queue or the disk can take no more work. */
+bool writer_check_room(const Runner *, Error *);
 
 /* admission.c */
 /* Brings waiting jobs into memory, with their specs from `submitted` where it has them. Returns

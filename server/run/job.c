@@ -1,5 +1,6 @@
 /* The life of a job in memory: its stages, and the ways in which it ends. */
 #include "run/internal.h"
+#include "run/until.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -99,7 +100,7 @@ void job_end(Job *job, JobState state, const Error *error) {
     pthread_mutex_lock(&job->lock);
     /* All draws are made, but the job is not done until it has its summary. */
     bool cuts_summary = job->stage == STAGE_SUMMARIZING && job->state == JOB_DONE &&
-                        (state == JOB_FAILED || summary_is_slow(job));
+                        (state == JOB_FAILED || summary_is_slow(job) || job->round < job->ceiling);
     if (cuts_summary || (job->stage < STAGE_SUMMARIZING && job->state == JOB_RUNNING)) {
         job->state = state;
         if (error)
@@ -159,6 +160,24 @@ void job_after_sampling(Job *job) {
         job_after_summary(job, NULL);
     else if (!awaits_commit)
         summing_start(job);
+}
+
+bool job_start_round(Job *job) {
+    pthread_mutex_lock(&job->lock);
+    bool goes_on = job->state == JOB_DONE && job->round < job->ceiling;
+    if (goes_on) {
+        job->state = JOB_RUNNING;
+        job->stage = STAGE_SAMPLING;
+        job->round = until_round(job->spec, job->ceiling, job->round + 1);
+    }
+    pthread_mutex_unlock(&job->lock);
+    if (!goes_on)
+        return false;
+    summing_free(job->summing);
+    job->summing = NULL;
+    chain_set_extend(job->chains, job->round);
+    job_resume(job);
+    return true;
 }
 
 void job_after_summary(Job *job, const JobSummary *summary) {

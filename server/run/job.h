@@ -84,8 +84,10 @@ struct Job {
     size_t row_size, block_rows;
     double *kept_draws; /* in a small job all of them, chain after chain, for the summary */
     double began_at, first_fraction;
+    int64_t ceiling; /* on the draws of a chain; above the spec's only with `until` */
 
-    /* Fixed once sampling is over. */
+    /* Fixed while the chains rest. */
+    int64_t round; /* the draws that each chain is now to have */
     ChainReport *reports;
     Summing *summing;
 
@@ -128,6 +130,9 @@ void job_end(Job *, JobState, const Error *);
 void job_yield(Job *);
 /* For the worker that finds preparation or sampling over, with every chain at rest. */
 void job_after_sampling(Job *);
+/* After a summary that misses `until`: sets the chains going again and frees job->summing, unless
+ * the job is at its ceiling or has been stopped. */
+bool job_start_round(Job *);
 /* With NULL if there is none: the job yields, has failed or has nothing to summarise. */
 void job_after_summary(Job *, const JobSummary *);
 /* Lets the chains that waited for the writer go on. Call it with the lock held. */

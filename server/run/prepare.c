@@ -1,5 +1,6 @@
 /* A job's first piece of work: its model, its chains, and whatever it committed before. */
 #include "run/internal.h"
+#include "run/until.h"
 #include "util/timestamp.h"
 
 #include <math.h>
@@ -198,24 +199,37 @@ static bool build_lanes(Job *job, bool *is_new, Error *error) {
                        .has_moved = *is_new,
                        .state = LANE_RESTING};
         ok = c >= n_stored || load_lane(job, lane, &stored[c], error);
-        if (ok) {
-            lane->snapshot = (ChainSnapshot){c, chain_progress(lane->chain), lane->cpu_s};
-            job->first_fraction += lane->snapshot.progress.fraction / (double)n_chains;
-        }
     }
     arena_free(&arena);
     return ok;
 }
 
+/* Finds the round in which the chains stand, and their progress towards its end. */
+static void plan_round(Job *job) {
+    size_t n_chains = job->claim.n_chains;
+    int64_t longest = 0;
+    for (size_t c = 0; c < n_chains; c++)
+        longest = MAX(longest, chain_draws(job->lanes[c].chain));
+    job->ceiling = MAX(until_ceiling(job->spec, job->row_size, &job->runner->settings), longest);
+    job->round = until_round(job->spec, job->ceiling, longest);
+    chain_set_extend(job->chains, job->round);
+    for (size_t c = 0; c < n_chains; c++) {
+        Lane *lane = &job->lanes[c];
+        lane->snapshot = (ChainSnapshot){c, chain_progress(lane->chain), lane->cpu_s};
+        job->first_fraction += lane->snapshot.progress.fraction / (double)n_chains;
+    }
+}
+
 static bool plan_buffers(Job *job, bool is_new, Error *error) {
-    size_t n_chains = job->claim.n_chains, draws = (size_t)job->spec->draws;
+    plan_round(job);
+    size_t n_chains = job->claim.n_chains, draws = (size_t)job->ceiling;
     size_t row_bytes = job->row_size * sizeof(double);
     size_t rows = MAX(BLOCK_BYTES / row_bytes, (size_t)BLOCK_MIN_ROWS);
     rows = MIN(rows, MIN(ALL_BLOCKS_BYTES / n_chains / row_bytes, draws));
     job->block_rows = MAX(rows, (size_t)1);
 
     size_t all_bytes = n_chains * draws * row_bytes;
-    if (is_new && all_bytes <= KEPT_BYTES) {
+    if (is_new && !job->spec->until && all_bytes <= KEPT_BYTES) {
         if (!(job->kept_draws = malloc(all_bytes + row_bytes)))
             return out_of_memory(error);
         for (size_t c = 0; c < n_chains; c++)

@@ -217,6 +217,15 @@ void runner_put_model(Runner *runner, const char *source, RunnerDone *done, void
         &(Request){.kind = REQUEST_PUT_MODEL, .done = done, .context = context, .source = source});
 }
 
+void runner_change(Runner *runner, Change *change, void *argument, RunnerDone *done,
+                   void *context) {
+    send_request(runner, &(Request){.kind = REQUEST_CHANGE,
+                                    .done = done,
+                                    .context = context,
+                                    .change = change,
+                                    .argument = argument});
+}
+
 RunnerMetrics runner_metrics(Runner *runner) {
     const Counters *counters = &runner->counters;
     SchedulerLoad load = scheduler_load(runner->scheduler);

@@ -2,6 +2,7 @@
  * its draws and from the store if not. The last to finish gives the verdict. */
 #include "run/internal.h"
 #include "run/judge.h"
+#include "run/until.h"
 #include "store/draws.h"
 #include "util/timestamp.h"
 
@@ -96,8 +97,16 @@ static void conclude(Summing *summing) {
     JobSummary *summary = &summing->summary;
     Error error;
     bool is_whole = summing->n_summarized == summary->n_columns;
-    if (is_whole && !judge_job(job->spec->sampler, job->layout, job->reports, job->claim.n_chains,
-                               &summing->arena, summary, &error)) {
+    const Until *until = job->spec->until;
+    bool falls_short = is_whole && until && !until_is_met(until, job->layout, summary);
+    if (falls_short && job_start_round(job))
+        return;
+    bool at_ceiling =
+        job->is_live && summing->n_draws == (size_t)job->ceiling * job->claim.n_chains;
+    if (is_whole && (!judge_job(job->spec->sampler, job->layout, job->reports, job->claim.n_chains,
+                                &summing->arena, summary, &error) ||
+                     (falls_short && !until_warn(job->spec, job->layout, at_ceiling,
+                                                 &summing->arena, summary, &error)))) {
         job_end(job, JOB_FAILED, &error);
         is_whole = false;
     }

@@ -47,16 +47,19 @@ static void commit_all_soon(Runner *runner, double unless_since) {
     }
 }
 
+bool writer_check_room(const Runner *runner, Error *error) {
+    if (runner->disk_is_full)
+        return error_set(error, ERROR_DISK_FULL,
+                         "the database's disk is full; delete jobs or make room on it");
+    return runner->n_pending < runner->settings.max_queued ||
+           error_set(error, ERROR_BUSY, "the queue is full: %zu jobs have yet to end",
+                     runner->n_pending);
+}
+
 static bool apply_submit(Runner *runner, Request *request, Error *error) {
     const JobSpec *spec = request->spec;
     Submission *submission = request->submission;
-    Error refusal = {0};
-    if (runner->disk_is_full)
-        error_set(&refusal, ERROR_DISK_FULL,
-                  "the database's disk is full; delete jobs or make room on it");
-    else if (runner->n_pending >= runner->settings.max_queued)
-        error_set(&refusal, ERROR_BUSY, "the queue is full: %zu jobs have yet to end",
-                  runner->n_pending);
+    Error refusal;
     const char *source = spec->program->source;
     NewJob job = {
         .n_chains = (size_t)spec->chains,
@@ -67,7 +70,7 @@ static bool apply_submit(Runner *runner, Request *request, Error *error) {
         .data = {request->data.bytes, request->data.size},
         .idempotency_key = submission->idempotency_key,
         .fingerprint = submission->idempotency_key ? submission->fingerprint : NULL,
-        .refusal = refusal.kind != ERROR_NONE ? &refusal : NULL,
+        .refusal = writer_check_room(runner, &refusal) ? NULL : &refusal,
     };
     AddedJob added;
     if (!store_add_job(runner->store, &job, &added, error))
@@ -128,6 +131,8 @@ static bool apply(Runner *runner, Request *request, Error *error) {
         return apply_cancel(runner, request->id, error);
     case REQUEST_DELETE:
         return apply_delete(runner, request->id, error);
+    case REQUEST_CHANGE:
+        return request->change(runner, request->argument, error);
     default:
         return store_add_model(runner->store, request->source, error);
     }

@@ -14,6 +14,7 @@
 #include <sys/random.h>
 
 enum { UNSET = -1, LONGEST_LABEL = 1000, HISTORY_ROWS = 100, USUAL_WARMUP = 300 };
+enum { MOST_DRAWS = 1000000000, UNTIL_LEAST_CEILING = 100000, UNTIL_CEILING_FACTOR = 100 };
 
 #define INTEGER(key, initial, lowest, highest)                                  \
     {                                                                           \
@@ -28,7 +29,7 @@ enum { UNSET = -1, LONGEST_LABEL = 1000, HISTORY_ROWS = 100, USUAL_WARMUP = 300 
 
 static const Option job_option_list[] = {
     INTEGER(chains, 4, 1, 1e9),
-    INTEGER(draws, 1000, 1, 1e9),
+    INTEGER(draws, 1000, 1, MOST_DRAWS),
     INTEGER(thin, 1, 1, 1e9),
     INTEGER(warmup, WARMUP_AUTO, 0, 1e9),
     INTEGER(seed, UNSET, 0, SPEC_MAX_SEED),
@@ -39,7 +40,29 @@ static const Option job_option_list[] = {
 };
 static const OptionTable job_options = {
     .options = job_option_list, .count = COUNT_OF(job_option_list), .size = sizeof(JobSpec)};
-static const char *const other_keys[] = {"model", "data", "sampler", "init", "save"};
+static const char *const other_keys[] = {"model", "data", "sampler", "init", "save", "until"};
+
+static const Option until_option_list[] = {
+    {.name = "ess",
+     .type = OPTION_REAL,
+     .offset = offsetof(Until, ess),
+     .fallback = 400,
+     OPTION_POSITIVE},
+    {.name = "rhat",
+     .type = OPTION_REAL,
+     .offset = offsetof(Until, rhat),
+     .fallback = 1.01,
+     .min = 1,
+     OPTION_POSITIVE},
+    {.name = "max_draws",
+     .type = OPTION_INTEGER,
+     .offset = offsetof(Until, max_draws),
+     .fallback = UNSET,
+     .min = 1,
+     .max = MOST_DRAWS},
+};
+static const OptionTable until_options = {
+    .options = until_option_list, .count = COUNT_OF(until_option_list), .size = sizeof(Until)};
 
 int64_t spec_random_seed(void) {
     uint32_t seed = 0;
@@ -117,6 +140,22 @@ static bool read_save(JobSpec *spec, const cJSON *node, Error *error) {
     return true;
 }
 
+static bool read_until(JobSpec *spec, const cJSON *node, Error *error) {
+    if (!node)
+        return true;
+    Until *until = ARENA_NEW(&spec->arena, Until, 1);
+    if (!until)
+        return out_of_memory(error);
+    spec->until = until;
+    OptionsForm form = {.table = &until_options, .field = "until"};
+    if (!options_read(&spec->arena, node, &form, until, error))
+        return false;
+    if (until->max_draws == UNSET)
+        until->max_draws =
+            MIN(MAX(UNTIL_CEILING_FACTOR * spec->draws, UNTIL_LEAST_CEILING), MOST_DRAWS);
+    return true;
+}
+
 /* Everything but the model and its data. */
 static bool read_settings(JobSpec *spec, const cJSON *root, Error *error) {
     SamplerSettings *sampler = arena_alloc(&spec->arena, 1, sampler_options.size);
@@ -135,6 +174,7 @@ static bool read_settings(JobSpec *spec, const cJSON *root, Error *error) {
         spec->report_every = MAX((warmup + spec->draws * spec->thin) / HISTORY_ROWS, 1);
     }
     return read_init(spec, field_member(root, "init"), error) &&
+           read_until(spec, field_member(root, "until"), error) &&
            read_save(spec, field_member(root, "save"), error);
 }
 
@@ -231,6 +271,13 @@ static bool write_json(JobSpec *spec, const ModelInput *input, Error *error) {
             json_raw(&out, job_option_list[i].name, NULL);
     }
     write_init(&out, spec);
+    if (spec->until) {
+        json_begin_object(&out, "until");
+        options_write(&out, &until_options, spec->until);
+        json_end_object(&out);
+    } else {
+        json_raw(&out, "until", NULL);
+    }
     if (spec->save) {
         json_begin_array(&out, "save");
         for (size_t i = 0; i < spec->n_save; i++)
@@ -272,16 +319,21 @@ JobSpec *spec_read(const SpecRequest *request, const SpecLimits *limits, Store *
 }
 
 /* A stored job has met the limits of its day, so none apply. */
-static bool restore(JobSpec *spec, Arena *scratch, const char *json, const char *source, Bytes data,
-                    Error *error) {
+static const cJSON *read_stored_settings(JobSpec *spec, Arena *scratch, const char *json,
+                                         Error *error) {
     DocumentLimits none = {SIZE_MAX / 2, CJSON_NESTING_LIMIT};
     const cJSON *root = document_read(scratch, json, strlen(json), "", none, error);
-    if (!root || !read_settings(spec, root, error) ||
+    return root && read_settings(spec, root, error) ? root : NULL;
+}
+
+static bool restore(JobSpec *spec, Arena *scratch, const char *json, const char *source, Bytes data,
+                    Error *error) {
+    if (!read_stored_settings(spec, scratch, json, error) ||
         !data_load(&spec->arena, data.data, data.size, &spec->data, error))
         return false;
     spec->json = arena_copy(&spec->arena, json, strlen(json) + 1);
     spec->program =
-        input_parse(&spec->arena, (Bytes){source, strlen(source)}, "model", none.memory, error);
+        input_parse(&spec->arena, (Bytes){source, strlen(source)}, "model", SIZE_MAX / 2, error);
     return spec->program && (spec->json || out_of_memory(error));
 }
 
@@ -289,6 +341,32 @@ JobSpec *spec_restore(const char *json, const char *source, Bytes data, Error *e
     JobSpec *spec = calloc(1, sizeof *spec);
     Arena scratch = {0};
     bool ok = spec ? restore(spec, &scratch, json, source, data, error) : out_of_memory(error);
+    arena_free(&scratch);
+    if (ok)
+        return spec;
+    spec_free(spec);
+    return NULL;
+}
+
+static bool change_draws(JobSpec *spec, Arena *scratch, const char *json, int64_t draws,
+                         Error *error) {
+    const cJSON *root = read_stored_settings(spec, scratch, json, error);
+    if (!root)
+        return false;
+    if (draws > MOST_DRAWS) {
+        error_set(error, ERROR_LIMIT, "a chain may have %d draws at most", MOST_DRAWS);
+        return error_at_field(error, "draws");
+    }
+    spec->draws = draws;
+    const cJSON *model = field_member(root, "model")->child;
+    return write_json(spec, &(ModelInput){.key = model->string, .value = model->valuestring},
+                      error);
+}
+
+JobSpec *spec_with_draws(const char *json, int64_t draws, Error *error) {
+    JobSpec *spec = calloc(1, sizeof *spec);
+    Arena scratch = {0};
+    bool ok = spec ? change_draws(spec, &scratch, json, draws, error) : out_of_memory(error);
     arena_free(&scratch);
     if (ok)
         return spec;

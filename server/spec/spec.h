@@ -5,6 +5,12 @@
 #include "mcmc/chain.h"
 #include "spec/input.h"
 
+/* A target for every parameter. */
+typedef struct {
+    double ess, rhat;
+    int64_t max_draws; /* a chain */
+} Until;
+
 /* Immutable, and independent of the text that it came from. */
 typedef struct {
     const StanProgram *program; /* with its `source` */
@@ -20,6 +26,7 @@ typedef struct {
     int64_t report_every; /* 0 keeps no history */
     const char **save;    /* NULL for all; see spec_saves */
     size_t n_save;
+    const Until *until;      /* or NULL */
     double timeout_s, ttl_s; /* NaN for none */
     const char *label;       /* or NULL */
 
@@ -36,6 +43,9 @@ void spec_free(JobSpec *);
  * and exact. The caller frees `saved->bytes`. */
 bool spec_save_data(const JobSpec *, Codec *saved, Error *);
 JobSpec *spec_restore(const char *json, const char *source, Bytes data, Error *);
+
+/* A stored job's settings and `json` with another number of draws; it has no program or data. */
+JobSpec *spec_with_draws(const char *json, int64_t draws, Error *);
 
 /* Whether the draws of a variable are kept. */
 bool spec_saves(const JobSpec *, const char *variable);

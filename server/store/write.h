@@ -94,6 +94,15 @@ typedef struct {
 bool store_commit(Store *, Lease, const Commit *, Error *);
 
 typedef struct {
+    int64_t key, finished_ms;
+    Bytes before, after; /* its PART_SPEC */
+} Extension;
+
+/* Queues a job again, with a new spec, no summary and no time used. It is ERROR_CONFLICT unless the
+ * job has no work pending and is still as the extension found it. */
+bool store_extend(Store *, const Extension *, Error *);
+
+typedef struct {
     bool changed;
     bool completed; /* it had work pending, and now has none */
 } JobChange;

@@ -136,7 +136,8 @@ static void every_route_answers_as_described(void **state) {
     const char *jobs[] = {
         "{" TINY_JOB ", 'init': 'map', 'sampler': {'method': 'hmc', 'check_gradient': true}}",
         "{" TINY_JOB ", 'init': {'x': 1}, 'save': ['x'], 'sampler': {'method': 'mh'}}",
-        "{" TINY_JOB ", 'data': {'sd': 2}, 'label': 'a', 'timeout_s': 50, 'ttl_s': 500}"};
+        "{" TINY_JOB ", 'data': {'sd': 2}, 'label': 'a', 'timeout_s': 50, 'ttl_s': 500, "
+        "'until': {'ess': 10}}"};
     const char *failing = daemon_json(daemon, "{'model': {'stan': 'parameters { real a; } "
                                               "model { reject(1); }'}}");
     size_t n_routes;
@@ -148,6 +149,8 @@ static void every_route_answers_as_described(void **state) {
             const char *id = is_model ? "beta" : reply_string(daemon_fit(daemon, body), "id");
             if (is_model)
                 body = daemon_json(daemon, "{'stan': 'parameters { real a; }'}");
+            if (strstr(route->path, "extend"))
+                body = "{\"draws\": 5}";
             if (is_density)
                 body = daemon_json(daemon, "{'model': {'name': 'beta'}, 'points': [[0], [NaN]]}");
             assert_in_range(check_reply(daemon, route, id, *route->method == 'P' ? body : NULL),

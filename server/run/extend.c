@@ -1,0 +1,73 @@
+/* An extended job is one that asked for more draws at first, and resumes from its checkpoints. */
+#include "run/extend.h"
+
+#include "run/internal.h"
+#include "store/draws.h"
+
+#include <string.h>
+
+static bool check_state(const JobInfo *job, const JobLayout *layout, Error *error) {
+    if (!job_has_ended(job->state))
+        return error_set(error, ERROR_CONFLICT,
+                         "the job is %s; wait for it to end, or cancel it, and then extend it",
+                         job_state_name(job->state));
+    if (job->state == JOB_FAILED)
+        return error_set(error, ERROR_CONFLICT,
+                         "the job has failed, and would again; correct it and submit it anew");
+    if (!layout || layout_saves_all(layout))
+        return true;
+    error_set(error, ERROR_CONFLICT,
+              "save dropped draws that the new summary would need; submit the job again with the "
+              "same seed and more draws, which repeats these draws and adds to them");
+    return error_at_field(error, "save");
+}
+
+static bool count_longest(Store *store, const JobInfo *job, Arena *arena, int64_t *longest,
+                          Error *error) {
+    uint64_t *counts = ARENA_NEW(arena, uint64_t, job->n_chains);
+    if (!counts)
+        return out_of_memory(error);
+    if (!store_count_draws(store, job->key, job->n_chains, counts, error))
+        return false;
+    *longest = 0;
+    for (size_t c = 0; c < job->n_chains; c++)
+        *longest = MAX(*longest, (int64_t)counts[c]);
+    return true;
+}
+
+bool extension_plan(Runner *runner, const JobInfo *job, int64_t more, Arena *arena, Extension *plan,
+                    Error *error) {
+    const JobLayout *layout;
+    int64_t longest;
+    *plan = (Extension){.key = job->key, .finished_ms = job->finished_ms};
+    if (!store_get_layout(runner->store, job->key, arena, &layout, error) ||
+        !check_state(job, layout, error) ||
+        !count_longest(runner->store, job, arena, &longest, error) ||
+        !store_get_part(runner->store, job->key, PART_SPEC, arena, &plan->before, error))
+        return false;
+    if (!plan->before.data)
+        return error_set(error, ERROR_NOT_FOUND, "the job has been deleted");
+    JobSpec *spec = spec_with_draws(plan->before.data, longest + more, error);
+    if (!spec)
+        return false;
+    size_t n_stats;
+    sampler_columns(spec->sampler, &n_stats);
+    plan->after.size = strlen(spec->json);
+    bool ok = job_check_size(spec, n_stats + (layout ? layout->n_outputs : 0), &runner->settings,
+                             error) &&
+              ((plan->after.data = arena_copy(arena, spec->json, plan->after.size + 1)) ||
+               out_of_memory(error));
+    spec_free(spec);
+    return ok;
+}
+
+static bool apply_extension(Runner *runner, void *plan, Error *error) {
+    if (!writer_check_room(runner, error) || !store_extend(runner->store, plan, error))
+        return false;
+    writer_add_pending(runner, 1);
+    return true;
+}
+
+void runner_extend(Runner *runner, Extension *plan, RunnerDone *done, void *context) {
+    runner_change(runner, apply_extension, plan, done, context);
+}
