@@ -10,7 +10,7 @@ enum { BLOCK_BYTES = 0 }; /* a block for each allocation, so that overruns are s
 #else
 enum { BLOCK_BYTES = 32 * 1024 };
 #endif
-enum { ALIGNMENT = 16 };
+enum { ALIGNMENT = 16, ALWAYS_GRANTED = 16 << 20 };
 
 struct ArenaBlock {
     ArenaBlock *older, *newer; /* only growable blocks use `newer` */
@@ -30,22 +30,41 @@ bool budget_try(Budget *budget, void (*work)(void *context), void *context, Erro
     return true;
 }
 
-static void *run_out(Arena *arena) {
-    Budget *budget = arena->budget;
-    if (budget && budget->trap)
-        trap_throw(budget->trap, ERROR_LIMIT, (Position){0},
-                   "the model needs more than the %zu MB of memory allowed", budget->limit >> 20);
+static bool within_own_limit(const Budget *budget, size_t released, size_t taken) {
+    return !budget || budget->used - released + taken <= budget->limit;
+}
+
+static bool within_pool(const Budget *budget, size_t released, size_t taken) {
+    return !budget || !budget->pool || taken <= released ||
+           budget->used + taken <= ALWAYS_GRANTED ||
+           atomic_load(&budget->pool->used) - released + taken <= budget->pool->limit;
+}
+
+static void *refuse(Arena *arena, const char *whose, size_t limit) {
+    if (arena->budget && arena->budget->trap)
+        trap_throw(arena->budget->trap, ERROR_LIMIT, (Position){0},
+                   "%s more than the %zu MB of memory allowed", whose, limit >> 20);
     return NULL;
 }
 
-static void charge(Arena *arena, size_t released, size_t taken) {
-    if (arena->budget)
-        arena->budget->used += taken - released;
+static void *run_out(Arena *arena) {
+    return refuse(arena, "the model needs", arena->budget ? arena->budget->limit : 0);
 }
 
-static bool affordable(const Arena *arena, size_t released, size_t taken) {
-    const Budget *budget = arena->budget;
-    return !budget || budget->used - released + taken <= budget->limit;
+static bool affordable(Arena *arena, size_t released, size_t taken) {
+    if (!within_own_limit(arena->budget, released, taken))
+        return false;
+    return within_pool(arena->budget, released, taken) ||
+           refuse(arena, "this model and the others that are running need",
+                  arena->budget->pool->limit);
+}
+
+static void charge(Arena *arena, size_t released, size_t taken) {
+    Budget *budget = arena->budget;
+    if (budget)
+        budget->used += taken - released;
+    if (budget && budget->pool)
+        atomic_fetch_add(&budget->pool->used, taken - released);
 }
 
 static bool byte_count(size_t count, size_t size, size_t *bytes) {

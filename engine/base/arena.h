@@ -3,13 +3,21 @@
 
 #include "base/error.h"
 
+#include <stdatomic.h>
 #include <stddef.h>
+
+/* A cap on many budgets together, in any threads. It refuses only those that hold much. */
+typedef struct {
+    size_t limit;
+    atomic_size_t used;
+} MemoryPool;
 
 /* A cap that several arenas of one thread may share. With a trap, running out throws
  * ERROR_LIMIT and allocation never returns NULL. */
 typedef struct {
     size_t limit, used;
     Trap *trap;
+    MemoryPool *pool; /* may be NULL */
 } Budget;
 
 /* Runs `work` with a trap in the budget; false if something was thrown. */

@@ -179,7 +179,7 @@ void blame_data(const StanProgram *program, Error *error) {
 
 bool model_check_data(const StanProgram *program, const DataSet *data, const ModelLimits *limits,
                       Error *error) {
-    Budget budget = {.limit = limits->memory};
+    Budget budget = model_budget(limits);
     DataCheck check = {program, data, {.budget = &budget}};
     bool fits = run_plain(program, limits, &budget, check_data, &check, error);
     if (!fits)
@@ -249,7 +249,7 @@ static void bind_init(Evaluator *ev, void *context) {
 
 bool model_bind_init(const Model *model, const DataSet *init, const char *field, double *declared,
                      Error *error) {
-    Budget budget = {.limit = model->settings.limits.memory};
+    Budget budget = model_budget(&model->settings.limits);
     return model_check_init(model->program, init, field, error) &&
            run_plain(model->program, &model->settings.limits, &budget, bind_init,
                      &(InitBinding){model, init, field, declared}, error);

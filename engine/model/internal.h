@@ -23,6 +23,10 @@ struct Model {
     const Routine *constrain, *unconstrain, *propose, *proposal_density;
 };
 
+static inline Budget model_budget(const ModelLimits *limits) {
+    return (Budget){.limit = limits->memory, .pool = limits->pool};
+}
+
 /* Transformed data draws from its own stream, far from those of the chains. */
 static inline Rng transformed_data_rng(const Model *model) {
     return rng_stream(model->settings.seed, UINT64_MAX);

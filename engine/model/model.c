@@ -151,7 +151,7 @@ Model *model_new(const StanProgram *program, const DataSet *data, const ModelSet
     }
     model->program = program;
     model->settings = *settings;
-    model->budget.limit = settings->limits.memory;
+    model->budget = model_budget(&settings->limits);
     model->arena.budget = &model->budget;
     Preparation preparation = {model, data, false};
     if (run_plain(program, &settings->limits, &model->budget, prepare, &preparation, error))

@@ -15,6 +15,7 @@ typedef struct {
     size_t memory;           /* bytes, for preparing the model and again for each target */
     int recursion;           /* nested calls of user functions */
     const atomic_bool *stop; /* when raised, all work ends soon with ERROR_STOPPED; may be NULL */
+    MemoryPool *pool;        /* that the memory also comes from; may be NULL */
 } ModelLimits;
 
 typedef struct {

@@ -123,7 +123,7 @@ static void probe_variable(Evaluator *plain, void *context) {
 static bool check_variable(const Model *model, const Symbol *variable, const double *declared,
                            Error *error) {
     Probe probe = {model, variable, .declared = declared};
-    Budget budget = {.limit = model->settings.limits.memory};
+    Budget budget = model_budget(&model->settings.limits);
     if (!run_plain(model->program, &model->settings.limits, &budget, probe_variable, &probe, error))
         return false;
     if (!probe.pools)

@@ -171,7 +171,7 @@ static void check_proposal(Evaluator *ev, void *context) {
 
 bool model_check_proposal(const StanProgram *program, const ModelProposal *proposal, Error *error) {
     ModelLimits limits = {.memory = MODEL_STACK_BYTES, .recursion = 1};
-    Budget budget = {.limit = limits.memory};
+    Budget budget = model_budget(&limits);
     if (run_plain(program, &limits, &budget, check_proposal, &(ProposalCheck){program, proposal},
                   error))
         return true;

@@ -64,7 +64,7 @@ ModelQuery *model_query_new(const Model *model, Error *error) {
         return NULL;
     }
     query->model = model;
-    query->budget.limit = model->settings.limits.memory;
+    query->budget = model_budget(&model->settings.limits);
     query->arena.budget = &query->budget;
     if (budget_try(&query->budget, prepare, query, error))
         return query;

@@ -141,7 +141,7 @@ Target *model_target_new(const Model *model, Error *error) {
                             .proposal_density = model->proposal_density ? proposal_density : NULL,
                             .destroy = destroy};
     self->model = model;
-    self->budget.limit = model->settings.limits.memory;
+    self->budget = model_budget(&model->settings.limits);
     self->arena.budget = &self->budget;
     if (budget_try(&self->budget, start_routines, self, error))
         return &self->target;

@@ -17,20 +17,19 @@ static void append(Message *message, const char *text) {
     message->length += length;
 }
 
-static void append_cells(Graph *g, Message *message, const Value *value, const int *strides, int d,
+static void append_cells(Message *message, const Value *value, const int *strides, int d,
                          int offset) {
     if (d == type_rank(value->type)) {
         Real cell = value->cells[offset];
         char number[32];
-        snprintf(number, sizeof number, value->type.base == BASE_INT ? "%.0f" : "%g",
-                 g->eager ? graph_concrete(g, cell) : cell.number);
+        snprintf(number, sizeof number, value->type.base == BASE_INT ? "%.0f" : "%g", cell.number);
         append(message, number);
         return;
     }
     append(message, "[");
     for (int i = 0; i < value->dims[d] && message->length < sizeof message->text - 1; i++) {
         append(message, i ? "," : "");
-        append_cells(g, message, value, strides, d + 1, offset + i * strides[d]);
+        append_cells(message, value, strides, d + 1, offset + i * strides[d]);
     }
     append(message, "]");
 }
@@ -49,7 +48,7 @@ void run_message(Evaluator *ev, const Stmt *stmt) {
         int strides[MAX_RANK];
         value_strides(&value, strides);
         if (wanted)
-            append_cells(g, message, &value, strides, 0, 0);
+            append_cells(message, &value, strides, 0, 0);
     }
     evaluator_at(ev, stmt->position);
     if (stmt->kind == STMT_REJECT)

@@ -184,9 +184,13 @@ static Eval interpret(RoutineState *state, const Request *request, Printer *prin
     return error->kind == ERROR_REJECTED ? EVAL_REJECT : EVAL_FAIL;
 }
 
+/* Plain numbers go first: they fail sooner, and an endless loop on them takes no memory. */
 static Eval interpret_quietly(RoutineState *state, const Request *request, Error *error) {
     Error cause;
-    Eval eval = interpret(state, request, &state->printer, &cause);
+    Request plain = {.in = request->in, .out = request->out, .rng = request->rng};
+    Eval eval = interpret(state, &plain, &state->printer, &cause);
+    if (eval == EVAL_OK && wants_derivatives(request))
+        eval = interpret(state, request, &(Printer){0}, &cause);
     if (eval == EVAL_FAIL)
         *error = cause;
     return eval;

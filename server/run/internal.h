@@ -44,6 +44,7 @@ struct Runner {
     Watches *watches;
     pthread_t writer;
     Counters counters;
+    MemoryPool model_pool;
     bool has_guard, has_writer;
     bool is_stuck; /* a worker outlasted shutdown, so nothing may be freed */
 
@@ -61,6 +62,11 @@ struct Runner {
     bool is_unsynced, is_unsettled;
     double admit_after; /* a pause after a claim has failed */
 };
+
+static inline ModelLimits runner_model_limits(Runner *runner, const Share *share) {
+    return (ModelLimits){runner->settings.model_memory, runner->settings.recursion, &share->stop,
+                         &runner->model_pool};
+}
 
 /* runner.c */
 /* The job with that id, retained, if it is in memory. */

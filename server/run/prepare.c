@@ -87,10 +87,9 @@ static bool restore_spec(Job *job, Error *error) {
 
 static bool build_model(Job *job, Error *error) {
     const JobSpec *spec = job->spec;
-    const RunnerSettings *limits = &job->runner->settings;
     SamplerNeeds needs = sampler_needs(spec->sampler, spec->init);
     ModelSettings settings = {
-        .limits = {limits->model_memory, limits->recursion, &job->share.stop},
+        .limits = runner_model_limits(job->runner, &job->share),
         .seed = (uint64_t)spec->seed,
         .proposal = needs.proposal,
         .printer = {print_line, job},

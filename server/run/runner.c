@@ -67,6 +67,7 @@ Runner *runner_start(const RunnerSettings *settings, Error *error) {
         return NULL;
     }
     runner->settings = *settings;
+    runner->model_pool.limit = settings->model_memory + settings->active_memory;
     pthread_mutex_init(&runner->lock, NULL);
     condition_init(&runner->writer_has_work);
     if (start(runner, error))

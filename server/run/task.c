@@ -16,8 +16,7 @@ typedef struct {
 static bool run_task(Work *work) {
     Task *task = (Task *)work->share;
     Runner *runner = task->runner;
-    ModelLimits limits = {runner->settings.model_memory, runner->settings.recursion,
-                          &task->share.stop};
+    ModelLimits limits = runner_model_limits(runner, &task->share);
     Error error = {.kind = ERROR_STOPPED};
     bool ok = !task->share.stop && task->run(task->context, &limits, &error);
 

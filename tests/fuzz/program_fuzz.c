@@ -73,7 +73,7 @@ static void evaluate(Arena *arena, Target *target) {
 }
 
 static void prepare(Arena *arena, const StanProgram *program, const atomic_bool *stop) {
-    ModelSettings settings = {.limits = {MEMORY_BYTES, RECURSION, stop},
+    ModelSettings settings = {.limits = {MEMORY_BYTES, RECURSION, .stop = stop},
                               .spaces[SPACE_UNCONSTRAINED] = true};
     Error error = {0};
     Model *model = model_new(program, &(DataSet){DATA, COUNT_OF(DATA)}, &settings, &error);
