@@ -143,7 +143,8 @@ typedef struct {
     size_t metric_rank;
     const double *inverse_mass; /* the diagonal of the inverse of M: `dim` variances */
     int64_t max_depth;
-    double ebfmi; /* over every iteration of sampling */
+    double raised_target; /* the target acceptance, if warm-up raised it; otherwise 0 */
+    double ebfmi;         /* over every iteration of sampling */
     /* The chains disagreed to the end of warm-up, so each was tuned by itself. */
     bool tuned_apart;
     size_t unit_masses; /* left at 1 by Hessian tuning, for want of a mode or of curvature */

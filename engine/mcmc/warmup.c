@@ -219,5 +219,7 @@ void warmup_describe(Chain *chain, ChainFacts *facts) {
     facts->metric = metric_name(&warmup->metric);
     facts->metric_rank = warmup->metric.rank;
     facts->inverse_mass = metric_variances(&warmup->metric);
+    if (warmup->target_accept > warmup->settings.target_accept)
+        facts->raised_target = warmup->target_accept;
     facts->tuned_apart = warmup->tuned_apart;
 }

@@ -78,6 +78,9 @@ bool judge_job(const SamplerSettings *sampler, const JobLayout *layout, const Ch
                           .dim = layout->dim,
                           .column_name = name_column,
                           .context = layout};
+    for (size_t c = 0; c < n_chains; c++)
+        if (reports[c].facts.raised_target > facts.target_accept)
+            facts.target_accept = reports[c].facts.raised_target;
     for (size_t v = 0; v < layout->n_variables; v++) {
         const Variable *variable = &layout->variables[v];
         facts.n_parameters += variable->kind == VARIABLE_PARAMETER ? variable->count : 0;

@@ -35,6 +35,7 @@ static void visit_tuning(Codec *codec, Arena *arena, ChainFacts *facts, size_t d
     codec_size(codec, &facts->metric_rank, SIZE_MAX);
     facts->inverse_mass = visit_vector(codec, arena, facts->inverse_mass, dim);
     codec_i64(codec, &facts->max_depth);
+    codec_double(codec, &facts->raised_target);
     codec_bool(codec, &facts->tuned_apart);
     codec_size(codec, &facts->unit_masses, SIZE_MAX);
 }

@@ -262,7 +262,7 @@ static void divergences_in_warm_up_shorten_the_steps(void **state) {
     double acceptance = 0, divergences = 0;
     for (uint64_t seed = 0; seed < 5; seed++) {
         TestRun run = sample(usual(seed), 2, walled);
-        assert_true(facts_of(&run, 0).phases[PHASE_WARMUP].divergences > 0);
+        assert_true(facts_of(&run, 0).raised_target > 0.85);
         acceptance += facts_of(&run, 0).phases[PHASE_SAMPLING].acceptance / 5;
         divergences += (double)facts_of(&run, 0).phases[PHASE_SAMPLING].divergences / 5;
         test_run_free(&run);
