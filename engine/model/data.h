@@ -16,8 +16,8 @@ typedef struct {
     /* Why this is no rectangular array of numbers, or NULL. It is an error only if a program
      * declares the name. For example "is null; ..." at "[2]". */
     const char *problem, *problem_index;
-    /* From a table: its columns' headings; and if they held text, the labels of the values 1, 2,
-     * ... in strcmp's order. They are stored with the values, and mean nothing to a model. */
+    /* From a table: its columns' headings; and if they held text, the labels of the values 1, 2 and
+     * so on. They are stored with the values, and mean nothing to a model. */
     Names columns, levels;
 } DataItem;
 

@@ -4,6 +4,7 @@
 #include "spec/data.h"
 #include "spec/fields.h"
 #include "spec/options.h"
+#include "spec/tabular.h"
 #include "util/json.h"
 #include "util/memory.h"
 #include "util/problem.h"
@@ -27,7 +28,7 @@ static const OptionTable options = {.options = &seed_option, .count = 1, .size =
 
 static bool read_asked(Request *request, Arena *scratch, const SpecLimits *limits, Asked *asked,
                        Error *error) {
-    static const char *const other_keys[] = {"model", "data", "points"};
+    static const char *const other_keys[] = {"model", "data", "points", TABULAR_KEYS};
     const App *app = request->app;
     Arena *arena = &request->arena;
     SpecRequest texts;

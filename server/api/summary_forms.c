@@ -1,4 +1,5 @@
 /* A summary as JSON, CSV and text. */
+#include "api/labels.h"
 #include "api/summary.h"
 #include "util/json.h"
 #include "util/number.h"
@@ -66,9 +67,11 @@ void summary_write_json(Text *out, const char *key, const SummaryTable *table) {
     json_end_array(out);
     json_begin_array(out, "variables");
     for (size_t row = 0; row < table->columns.count; row++) {
-        char name[COLUMN_NAME_SIZE];
+        char name[COLUMN_NAME_SIZE], label[LABEL_SIZE];
         json_begin_object(out, NULL);
         json_string(out, "name", column_name(table->layout, table->columns.items[row], name));
+        if (column_label(table->layout, table->columns.items[row], label))
+            json_string(out, "label", label);
         json_string(out, "kind", kind_name(table->layout, table->columns.items[row]));
         for (size_t i = 0; i < headings.count; i++)
             json_statistic(out, headings.names[i], statistic(table, row, i));
@@ -81,12 +84,18 @@ void summary_write_json(Text *out, const char *key, const SummaryTable *table) {
 void summary_write_csv(Text *out, const SummaryTable *table) {
     Headings headings;
     name_statistics(table, &headings);
-    text_add(out, "name,kind");
+    bool has_labels = table->layout->n_labelled > 0;
+    text_add(out, has_labels ? "name,label,kind" : "name,kind");
     for (size_t i = 0; i < headings.count; i++)
         text_printf(out, ",%s", headings.names[i]);
     text_add_char(out, '\n');
     for (size_t row = 0; row < table->columns.count; row++) {
         column_write_csv(out, table->layout, table->columns.items[row]);
+        if (has_labels) {
+            char label[LABEL_SIZE];
+            text_add_char(out, ',');
+            label_write_csv(out, column_label(table->layout, table->columns.items[row], label));
+        }
         text_printf(out, ",%s", kind_name(table->layout, table->columns.items[row]));
         for (size_t i = 0; i < headings.count; i++) {
             text_add_char(out, ',');
@@ -135,27 +144,39 @@ static void write_wrapped(Text *out, const char *words) {
     text_add_char(out, '\n');
 }
 
+static void write_label(Text *out, const char *label, int width) {
+    if (width > 0) {
+        text_add(out, "  ");
+        label_write_text(out, label, width);
+    }
+}
+
 void summary_write_text(Text *out, const SummaryTable *table) {
     Headings headings;
     name_statistics(table, &headings);
-    char name[COLUMN_NAME_SIZE], cell[NUMBER_BYTES];
-    int name_width = (int)strlen("name"), widths[MOST_STATISTICS] = {0};
+    char name[COLUMN_NAME_SIZE], cell[NUMBER_BYTES], label[LABEL_SIZE];
+    int name_width = (int)strlen("name"), widest_label = 0, widths[MOST_STATISTICS] = {0};
     for (size_t i = 0; i < headings.count; i++)
         widths[i] = (int)strlen(headings.names[i]);
     for (size_t row = 0; row < table->columns.count; row++) {
         int length = (int)strlen(column_name(table->layout, table->columns.items[row], name));
         name_width = MAX(name_width, length);
+        length = label_width(column_label(table->layout, table->columns.items[row], label));
+        widest_label = MAX(widest_label, length ? MAX(length, label_width("label")) : 0);
         for (size_t i = 0; i < headings.count; i++) {
             length = round_statistic(table, row, i, cell);
             widths[i] = MAX(widths[i], length);
         }
     }
     text_printf(out, "%-*s", name_width, "name");
+    write_label(out, "label", widest_label);
     for (size_t i = 0; i < headings.count; i++)
         text_printf(out, "  %*s", widths[i], headings.names[i]);
     for (size_t row = 0; row < table->columns.count; row++) {
         text_printf(out, "\n%-*s", name_width,
                     column_name(table->layout, table->columns.items[row], name));
+        write_label(out, column_label(table->layout, table->columns.items[row], label),
+                    widest_label);
         for (size_t i = 0; i < headings.count; i++) {
             round_statistic(table, row, i, cell);
             text_printf(out, "  %*s", widths[i], cell);

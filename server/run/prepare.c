@@ -1,6 +1,7 @@
 /* A job's first piece of work: its model, its chains, and whatever it committed before. */
 #include "run/internal.h"
 #include "run/until.h"
+#include "table/labels.h"
 #include "util/timestamp.h"
 
 #include <math.h>
@@ -112,7 +113,8 @@ static JobLayout *build_layout(Job *job) {
         .n_outputs = model->n_outputs,
         .dim = model->dim,
     };
-    if (!layout.stat_names || !layout.saved)
+    if (!layout.stat_names || !layout.saved ||
+        !labels_attach(&job->arena, job->spec->program, &job->spec->data, &layout))
         return NULL;
     for (size_t i = 0; i < n_stats; i++)
         layout.stat_names[i] = stats[i].name;

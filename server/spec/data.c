@@ -2,6 +2,7 @@
 
 #include "lib/value.h"
 #include "spec/fields.h"
+#include "store/names.h"
 #include "util/json.h"
 #include "util/memory.h"
 #include "util/names.h"
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DATA_VERSION = 1 };
+enum { DATA_VERSION = 2 };
 
 typedef struct {
     int rank, dims[MAX_RANK];
@@ -212,7 +213,13 @@ static void item_visit(DataItem *item, Codec *codec, Arena *arena) {
     double *values = place_for(codec, arena, item->values, count, sizeof *values);
     if (!codec->failed)
         codec_doubles(codec, values, count);
-    *item = (DataItem){.name = name, .rank = item->rank, .dims = dims, .values = values};
+    item->name = name;
+    item->dims = dims;
+    item->values = values;
+    if (codec->version >= 2) {
+        item->columns = record_names(codec, arena, item->columns);
+        item->levels = record_names(codec, arena, item->levels);
+    }
 }
 
 static void set_visit(DataSet *set, Codec *codec, Arena *arena) {

@@ -4,6 +4,7 @@
 #include "model/builtin.h"
 #include "spec/data.h"
 #include "spec/fields.h"
+#include "spec/tabular.h"
 #include "util/memory.h"
 
 #include <string.h>
@@ -120,16 +121,13 @@ static bool look_up_model(Arena *arena, const cJSON *model, Store *store, ModelI
     return true;
 }
 
-static bool read_data(Arena *arena, Arena *scratch, const cJSON *object, const Builtin *builtin,
-                      ModelInput *input, Error *error) {
+static bool read_json_data(Arena *arena, Arena *scratch, const cJSON *object,
+                           const Builtin *builtin, ModelInput *input, Error *error) {
     if (object && !field_object(object, "data", error))
         return false;
-    if (builtin) {
-        DataSet given;
-        return data_read_set(arena, object, NULL, 0, &given, error) &&
-               builtin_check_names(builtin, &given, error) &&
-               builtin_complete_data(builtin, &given, arena, &input->data, error);
-    }
+    if (builtin)
+        return data_read_set(arena, object, NULL, 0, &input->data, error) &&
+               builtin_check_names(builtin, &input->data, error);
     size_t count;
     const char **names =
         input_declared_names(scratch, input->program, BLOCK_DATA, BLOCK_DATA, &count);
@@ -137,12 +135,38 @@ static bool read_data(Arena *arena, Arena *scratch, const cJSON *object, const B
                  : out_of_memory(error);
 }
 
+static bool read_data(Arena *arena, Arena *scratch, const cJSON *root, Bytes part,
+                      const SpecLimits *limits, const Builtin *builtin, ModelInput *input,
+                      Error *error) {
+    if (part.data && part.size == 0) {
+        error_set(error, ERROR_MALFORMED, "the part data is an empty file");
+        return error_at_field(error, "data");
+    }
+    bool is_table = tabular_is(part);
+    const cJSON *object = field_member(root, "data");
+    if (!is_table &&
+        (!check_given_once(root, "data", part, error) || !tabular_check_unused(root, error)))
+        return false;
+    if (!is_table && part.data &&
+        !(object = document_read(scratch, part.data, part.size, "data", limits->document, error)))
+        return false;
+    const TablePlaces *places = NULL;
+    if (!read_json_data(arena, scratch, object, builtin, input, error) ||
+        (is_table && !tabular_read(arena, root, part, input->program, NULL, limits, &input->data,
+                                   &places, error)))
+        return false;
+    arena_free(scratch);
+    DataSet given = input->data;
+    return (!builtin || builtin_complete_data(builtin, &given, arena, &input->data, error)) &&
+           (model_check_data(input->program, &input->data, &limits->model, error) ||
+            table_explain(places, error));
+}
+
 static bool read_with(Arena *arena, Arena *scratch, const cJSON *root, const SpecRequest *request,
                       const SpecLimits *limits, Store *store, ModelInput *input, Error *error) {
     *input = (ModelInput){.key = "stan"};
     ModelChoice choice = {.source = request->model, .field = "model"};
-    if (!check_given_once(root, "model", request->model, error) ||
-        !check_given_once(root, "data", request->data, error))
+    if (!check_given_once(root, "model", request->model, error))
         return false;
     if (!request->model.data &&
         !look_up_model(scratch, field_member(root, "model"), store, input, &choice, error))
@@ -154,14 +178,7 @@ static bool read_with(Arena *arena, Arena *scratch, const cJSON *root, const Spe
                                                    : arena_printf(arena, "%s", input->value);
     if (!input->value)
         return out_of_memory(error);
-    const cJSON *data = field_member(root, "data");
-    if (request->data.data) {
-        data = document_read(scratch, request->data.data, request->data.size, "data",
-                             limits->document, error);
-        if (!data)
-            return false;
-    }
-    return read_data(arena, scratch, data, choice.builtin, input, error);
+    return read_data(arena, scratch, root, request->data, limits, choice.builtin, input, error);
 }
 
 bool input_read(Arena *arena, const cJSON *root, const SpecRequest *request,
@@ -169,5 +186,5 @@ bool input_read(Arena *arena, const cJSON *root, const SpecRequest *request,
     Arena scratch = {0};
     bool ok = read_with(arena, &scratch, root, request, limits, store, input, error);
     arena_free(&scratch);
-    return ok && model_check_data(input->program, &input->data, &limits->model, error);
+    return ok;
 }

@@ -14,7 +14,7 @@ typedef struct {
 } SpecLimits;
 
 /* A request's texts. `job` is JSON; the others, from a multipart body, stand in for its keys of the
- * same names. Any may have NULL `data`. */
+ * same names, except that a table joins the key `data`. Any may have NULL `data`. */
 typedef struct {
     Bytes job, model, data;
 } SpecRequest;

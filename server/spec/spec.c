@@ -3,6 +3,7 @@
 #include "spec/data.h"
 #include "spec/fields.h"
 #include "spec/options.h"
+#include "spec/tabular.h"
 #include "util/json.h"
 #include "util/memory.h"
 #include "util/names.h"
@@ -40,7 +41,8 @@ static const Option job_option_list[] = {
 };
 static const OptionTable job_options = {
     .options = job_option_list, .count = COUNT_OF(job_option_list), .size = sizeof(JobSpec)};
-static const char *const other_keys[] = {"model", "data", "sampler", "init", "save", "until"};
+static const char *const other_keys[] = {"model", "data",  "sampler",   "init",
+                                         "save",  "until", TABULAR_KEYS};
 
 static const Option until_option_list[] = {
     {.name = "ess",
@@ -270,6 +272,7 @@ static bool write_json(JobSpec *spec, const ModelInput *input, Error *error) {
         if (!option_is_set(&job_option_list[i], spec))
             json_raw(&out, job_option_list[i].name, NULL);
     }
+    tabular_write(&out, &spec->data);
     write_init(&out, spec);
     if (spec->until) {
         json_begin_object(&out, "until");

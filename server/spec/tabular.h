@@ -3,9 +3,10 @@
 
 #include "spec/input.h"
 #include "table/table.h"
+#include "util/text.h"
 
 /* The keys of a request that say how to read its table. */
-#define TABULAR_KEYS "columns", "decimal"
+#define TABULAR_KEYS "columns", "levels", "decimal"
 
 /* Whether the part is there, and is a table rather than JSON. */
 bool tabular_is(Bytes part);
@@ -23,3 +24,6 @@ bool tabular_read(Arena *, const cJSON *root, Bytes part, const StanProgram *,
 
 /* For a request with no table: fails if it has any of the TABULAR_KEYS. */
 bool tabular_check_unused(const cJSON *root, Error *);
+
+/* Writes `columns` and `levels` as they were resolved, into an object that is open. */
+void tabular_write(Text *, const DataSet *);

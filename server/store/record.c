@@ -1,5 +1,6 @@
 /* Pieces that the stored records share. */
 #include "store/internal.h"
+#include "store/names.h"
 
 #include <string.h>
 
@@ -52,4 +53,11 @@ void record_string(Codec *codec, Arena *arena, const char **string) {
         codec_text(codec, text, length + 1);
     if (codec->loading)
         *string = text;
+}
+
+Names record_names(Codec *codec, Arena *arena, Names names) {
+    const char **items = record_array(codec, arena, names.items, &names.count, sizeof *items);
+    for (size_t i = 0; i < names.count && !codec->failed; i++)
+        record_string(codec, arena, &items[i]);
+    return (Names){items, names.count};
 }

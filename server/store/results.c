@@ -1,9 +1,10 @@
 /* The records of a job's layout and summary. */
 #include "store/internal.h"
+#include "store/names.h"
 
 #include <stdio.h>
 
-enum { LAYOUT_VERSION = 1, SUMMARY_VERSION = 1 };
+enum { LAYOUT_VERSION = 2, SUMMARY_VERSION = 1 };
 
 const double summary_probabilities[SUMMARY_QUANTILES] = {0.05, 0.5, 0.95};
 
@@ -56,6 +57,21 @@ static Variable visit_variable(Codec *codec, Arena *arena, Variable variable) {
     return variable;
 }
 
+static void visit_labels(Codec *codec, Arena *arena, JobLayout *layout) {
+    layout->labelled = record_array(codec, arena, layout->labelled, &layout->n_labelled,
+                                    sizeof(LabelledDimension));
+    for (size_t i = 0; i < layout->n_labelled && !codec->failed; i++) {
+        LabelledDimension labelled = layout->labelled[i];
+        codec_size(codec, &labelled.variable, SIZE_MAX);
+        codec_size(codec, &labelled.dimension, SIZE_MAX);
+        labelled.labels = record_names(codec, arena, labelled.labels);
+        codec->failed |= labelled.variable >= layout->n_variables ||
+                         labelled.dimension >= (size_t)layout->variables[labelled.variable].rank;
+        if (codec->loading)
+            layout->labelled[i] = labelled;
+    }
+}
+
 static JobLayout visit_layout(Codec *codec, Arena *arena, JobLayout layout) {
     codec_size(codec, &layout.n_outputs, SIZE_MAX);
     codec_size(codec, &layout.dim, SIZE_MAX);
@@ -77,6 +93,8 @@ static JobLayout visit_layout(Codec *codec, Arena *arena, JobLayout layout) {
             layout.saved[v] = saved;
         }
     }
+    if (codec->version >= 2)
+        visit_labels(codec, arena, &layout);
     return layout;
 }
 

@@ -5,6 +5,12 @@
 #include "model/model.h"
 #include "store/store.h"
 
+/* The labels of a variable's indexes along one dimension; the last ones may have none. */
+typedef struct {
+    size_t variable, dimension;
+    Names labels;
+} LabelledDimension;
+
 /* The columns of a job's draws: the sampler's, then the model's outputs. So cell i of a variable is
  * column `n_stats + first + i`. */
 typedef struct {
@@ -14,6 +20,8 @@ typedef struct {
     bool *saved; /* for each variable: whether `save` keeps its draws */
     size_t n_variables, n_outputs;
     size_t dim;
+    LabelledDimension *labelled; /* in order */
+    size_t n_labelled;
 } JobLayout;
 
 /* *layout is NULL until the model has been prepared, and for good if that failed. */

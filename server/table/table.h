@@ -8,13 +8,18 @@
 
 typedef struct {
     const char *variable;
-    Names columns;
-} ColumnChoice;
+    Names names;
+} Choice;
+
+typedef struct {
+    const Choice *items;
+    size_t count;
+} Choices;
 
 typedef struct {
     Bytes text;
-    const ColumnChoice *choices; /* other variables take the column of their own name */
-    size_t n_choices;
+    Choices columns;         /* other variables take the column of their own name */
+    Choices levels;          /* labels in order; others are sorted */
     char decimal;            /* '.' or ',', or 0 for whichever the cells show */
     DataSet given;           /* beside the table */
     const DataSet *training; /* or NULL; see spec/tabular.h */

@@ -1,0 +1,133 @@
+#include "spec/tabular.h"
+
+#include "spec/fields.h"
+#include "util/json.h"
+#include "util/memory.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_LEVELS_SHOWN = 1000 };
+
+bool tabular_is(Bytes part) {
+    if (!part.data)
+        return false;
+    const unsigned char *at = part.data, *end = at + part.size;
+    if (part.size >= 3 && memcmp(at, "\xEF\xBB\xBF", 3) == 0)
+        at += 3;
+    while (at < end && isspace(*at))
+        at++;
+    while (at < end && isspace(end[-1]))
+        end--;
+    return at < end && *at != '{' && (*at != '[' || end[-1] != ']');
+}
+
+static bool read_names(Arena *arena, const cJSON *node, const char *field, Names *names,
+                       Error *error) {
+    bool is_list = cJSON_IsArray(node);
+    size_t count = is_list ? (size_t)cJSON_GetArraySize(node) : 1;
+    const char **items = ARENA_NEW(arena, const char *, count);
+    if (!items)
+        return out_of_memory(error);
+    const cJSON *name = is_list ? node->child : node;
+    for (size_t i = 0; i < count; i++, name = name->next) {
+        if (!(items[i] = cJSON_GetStringValue(name))) {
+            error_set(error, ERROR_INVALID, "%s must be a string or a list of strings", field);
+            return error_at_field(error, "%s", field);
+        }
+    }
+    *names = (Names){items, count};
+    return true;
+}
+
+static bool read_choices(Arena *arena, const cJSON *root, const char *key, Choices *choices,
+                         Error *error) {
+    const cJSON *object = field_member(root, key);
+    if (!object)
+        return true;
+    if (!field_object(object, key, error))
+        return false;
+    Choice *items = ARENA_NEW(arena, Choice, (size_t)cJSON_GetArraySize(object));
+    if (!items)
+        return out_of_memory(error);
+    choices->items = items;
+    for (const cJSON *member = object->child; member; member = member->next) {
+        char field[sizeof error->field];
+        snprintf(field, sizeof field, "%s.%s", key, member->string);
+        Choice *choice = &items[choices->count++];
+        choice->variable = member->string;
+        if (!read_names(arena, member, field, &choice->names, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_decimal(const cJSON *root, char *decimal, Error *error) {
+    const cJSON *node = field_member(root, "decimal");
+    const char *text = node ? field_text(node) : "";
+    if (node && (!text || (strcmp(text, ".") != 0 && strcmp(text, ",") != 0))) {
+        error_set(error, ERROR_INVALID, "decimal must be \".\" or \",\"");
+        return error_at_field(error, "decimal");
+    }
+    *decimal = *text;
+    return true;
+}
+
+bool tabular_read(Arena *arena, const cJSON *root, Bytes part, const StanProgram *program,
+                  const DataSet *training, const SpecLimits *limits, DataSet *data,
+                  const TablePlaces **places, Error *error) {
+    Arena scratch = {0};
+    TableRequest request = {.text = part,
+                            .given = *data,
+                            .training = training,
+                            .memory = limits->document.memory,
+                            .stop = limits->model.stop};
+    bool ok = read_choices(&scratch, root, "columns", &request.columns, error) &&
+              read_choices(&scratch, root, "levels", &request.levels, error) &&
+              read_decimal(root, &request.decimal, error) &&
+              table_bind(arena, program, &request, data, places, error);
+    arena_free(&scratch);
+    return ok;
+}
+
+bool tabular_check_unused(const cJSON *root, Error *error) {
+    static const char *const keys[] = {TABULAR_KEYS};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (field_member(root, keys[i])) {
+            error_set(error, ERROR_INVALID,
+                      "%s is for a CSV table, sent as the multipart part data, and there is none",
+                      keys[i]);
+            return error_at_field(error, "%s", keys[i]);
+        }
+    }
+    return true;
+}
+
+static void write_names(Text *out, const char *key, Names names) {
+    json_begin_array(out, key);
+    for (size_t i = 0; i < names.count; i++)
+        json_string(out, NULL, names.items[i]);
+    json_end_array(out);
+}
+
+void tabular_write(Text *out, const DataSet *data) {
+    bool has_table = false;
+    for (size_t i = 0; i < data->count; i++)
+        has_table |= data->items[i].columns.count > 0;
+    if (!has_table)
+        return;
+    json_begin_object(out, "columns");
+    for (const DataItem *item = data->items; item < data->items + data->count; item++) {
+        if (item->columns.count > 0 && item->rank < 2)
+            json_string(out, item->name, item->columns.items[0]);
+        else if (item->columns.count > 0)
+            write_names(out, item->name, item->columns);
+    }
+    json_end_object(out);
+    json_begin_object(out, "levels");
+    for (const DataItem *item = data->items; item < data->items + data->count; item++)
+        if (item->levels.count > 0 && item->levels.count <= MOST_LEVELS_SHOWN)
+            write_names(out, item->name, item->levels);
+    json_end_object(out);
+}
