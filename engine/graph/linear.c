@@ -19,15 +19,10 @@ static uint32_t enlargements(Real x) {
     return real_is_constant(x) ? 0 : (uint32_t)(real_bits(x) >> 32) & 0xFF00;
 }
 
-/* The terms of any Real; `single` is storage for a constant or a node. */
-static const Term *terms_of(const Graph *g, Real x, Term *single) {
+static inline Term term_at(const Graph *g, Real x, uint32_t i) {
     if (real_is_constant(x))
-        *single = (Term){x.number, NODE_ONE};
-    else if (symbol_form_length(x) == 0)
-        *single = (Term){1, symbol_index(x)};
-    else
-        return g->terms.items + symbol_index(x);
-    return single;
+        return (Term){x.number, NODE_ONE};
+    return symbol_form_length(x) ? g->terms.items[symbol_index(x) + i] : (Term){1, symbol_index(x)};
 }
 
 void row_add(Graph *g, size_t row, double coefficient, NodeId id) {
@@ -42,11 +37,10 @@ void row_add(Graph *g, size_t row, double coefficient, NodeId id) {
 }
 
 static void row_add_real(Graph *g, size_t row, double factor, Real x) {
-    LIST_RESERVE(&g->tables, g->terms, term_count(x)); /* so that x's terms stay where they are */
-    Term single;
-    const Term *terms = terms_of(g, x, &single);
-    for (uint32_t i = 0, count = term_count(x); i < count; i++)
-        row_add(g, row, factor * terms[i].coefficient, terms[i].node);
+    for (uint32_t i = 0, count = term_count(x); i < count; i++) {
+        Term term = term_at(g, x, i);
+        row_add(g, row, factor * term.coefficient, term.node);
+    }
 }
 
 static NodeId constant_node(Graph *g, double number) {
@@ -128,10 +122,11 @@ Real real_settle(Graph *g, Real x) {
 static void append_terms(Graph *g, double factor, Real x) {
     uint32_t count = term_count(x);
     LIST_RESERVE(&g->tables, g->terms, count);
-    Term single, *out = g->terms.items + g->terms.count;
-    const Term *terms = terms_of(g, x, &single);
-    for (uint32_t i = 0; i < count; i++)
-        out[i] = (Term){factor * terms[i].coefficient, terms[i].node};
+    Term *out = g->terms.items + g->terms.count;
+    for (uint32_t i = 0; i < count; i++) {
+        Term term = term_at(g, x, i);
+        out[i] = (Term){factor * term.coefficient, term.node};
+    }
     g->terms.count += count;
 }
 

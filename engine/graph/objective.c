@@ -3,6 +3,7 @@
 #include <math.h>
 
 Terms graph_objective(Graph *g, NodeId sum) {
+    ArenaMark mark = arena_mark(&g->scratch);
     double *weights = ARENA_NEW(&g->scratch, double, sum + 1);
     weights[sum] = 1;
     for (NodeId id = sum; id > 0; id--) {
@@ -18,6 +19,7 @@ Terms graph_objective(Graph *g, NodeId sum) {
     for (NodeId id = 0; id <= sum; id++)
         if (weights[id] != 0)
             LIST_PUSH(&g->scratch, terms, (Term){weights[id], id});
+    arena_release(&g->scratch, mark);
     if (!g->eager)
         graph_collapse_squares(g, &terms);
     return terms;

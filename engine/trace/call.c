@@ -53,7 +53,7 @@ static Value call_user(Evaluator *ev, const UserFunction *function, Position pos
     arena_release(ev->arena, mark);
 
     if (function->result.base == BASE_VOID)
-        return (Value){0};
+        return value_scalar(ev->arena, BASE_VOID, real_constant(0));
     if (!frame.result.cells)
         graph_reject(evaluator_at(ev, position), "%s returns at no point", function->name);
     Value result = value_copy(ev->arena, &frame.result);
@@ -148,7 +148,7 @@ static Value call_library(Evaluator *ev, Call *call, Position position) {
 
 Value call_callee(Evaluator *ev, Callee callee, Position position, Type result, int n_args,
                   const Value *args) {
-    if (callee.user)
+    if (!callee.builtin)
         return call_user(ev, callee.user, position, args);
     return call_library(
         ev, &(Call){.function = callee.builtin, .result = result, .n_args = n_args, .args = args},
@@ -164,7 +164,7 @@ Value *eval_arguments(Evaluator *ev, const Expr *expr) {
 
 Value eval_call(Evaluator *ev, const Expr *expr) {
     const Value *args = eval_arguments(ev, expr);
-    if (!expr->callback)
+    if (!expr->callback || !expr->callee.builtin)
         return call_callee(ev, expr->callee, expr->position, expr->type, expr->n_args, args);
     UserCallback callback = {
         {invoke_callback, compile_callback}, ev, expr->callback, expr->position};

@@ -52,11 +52,12 @@ static Selection eval_selection(Evaluator *ev, const Expr *expr, int d, int size
     return (Selection){real_constant(first), last - first + 1, NULL};
 }
 
-static void eval_selections(Evaluator *ev, const Expr *expr, const Value *whole,
-                            Selection *selections) {
+static Selection *eval_selections(Evaluator *ev, const Expr *expr, const Value *whole) {
+    Selection *selections = ARENA_NEW(ev->arena, Selection, type_rank(whole->type));
     for (int d = 0; d < type_rank(whole->type); d++)
         selections[d] = d < expr->n_indexes ? eval_selection(ev, expr, d, whole->dims[d])
                                             : (Selection){real_constant(1), whole->dims[d], NULL};
+    return selections;
 }
 
 /* Fills the offset of each picked cell, in the memory order of the result. */
@@ -110,9 +111,7 @@ static Place eval_place(Evaluator *ev, const Expr *expr) {
     if (expr->kind == EXPR_VARIABLE)
         return (Place){*evaluator_variable(ev, expr->symbol), NULL};
     Place whole = eval_place(ev, expr->args[0]);
-    Selection selections[MAX_RANK];
-    eval_selections(ev, expr, &whole.shape, selections);
-    return select_place(ev, expr, whole, selections);
+    return select_place(ev, expr, whole, eval_selections(ev, expr, &whole.shape));
 }
 
 /* Whether the indexes come from a table, as in a[group[n]], so that many rows share each cell. */
@@ -163,20 +162,21 @@ static Value read_selected(Evaluator *ev, const Expr *expr, const Value *whole,
     int d = 0;
     while (d < expr->n_indexes && (real_is_constant(selections[d].first) || g->eager))
         d++;
-    if (d == expr->n_indexes) {
+    if (d >= expr->n_indexes) {
         Place place = select_place(ev, expr, (Place){*whole, NULL}, selections);
         return read_place(ev, expr, &place);
     }
     Real index = selections[d].first;
     int size = whole->dims[d];
     open_enumeration(evaluator_at(ev, expr->position), index, size);
-    Value result = {0};
-    for (int k = 1; k <= size; k++) {
+    selections[d].first = real_constant(1);
+    Value first = read_selected(ev, expr, whole, selections),
+          result = value_copy(ev->arena, &first);
+    for (int k = 2; k <= size; k++) {
         selections[d].first = real_constant(k);
         Value element = read_selected(ev, expr, whole, selections);
         graph_speculate(g, element.size);
-        if (k == 1)
-            result = value_copy(ev->arena, &element);
+
         Real chosen = real_binary(g, OP_EQUAL, index, real_constant(k));
         for (int i = 0; i < result.size; i++)
             result.cells[i] = real_select(g, chosen, element.cells[i], result.cells[i]);
@@ -193,9 +193,7 @@ static inline Value eval_indexable(Evaluator *ev, const Expr *expr) {
 
 Value eval_indexed(Evaluator *ev, const Expr *expr) {
     Value whole = eval_indexable(ev, expr->args[0]);
-    Selection selections[MAX_RANK];
-    eval_selections(ev, expr, &whole, selections);
-    return read_selected(ev, expr, &whole, selections);
+    return read_selected(ev, expr, &whole, eval_selections(ev, expr, &whole));
 }
 
 /* Evaluates the single indexes that name a scalar; false if one is a symbol. */
@@ -261,7 +259,7 @@ static void update_selected(Evaluator *ev, const Stmt *stmt, const Binding *bind
     int d = 0;
     while (d < target->n_indexes && (real_is_constant(indexes[d]) || g->eager))
         d++;
-    if (d == target->n_indexes) {
+    if (d >= target->n_indexes) {
         update_cell(ev, stmt, binding, scalar_cell(ev, target, &binding->value, indexes), x);
         return;
     }

@@ -67,10 +67,10 @@ void emit_instruction(Emitter *e, Instruction instruction) {
 }
 
 void emit_edge_flow(Emitter *e, size_t first) {
-    Flow *last =
-        e->flows.count > e->segment.flows.first ? &e->flows.items[e->flows.count - 1] : NULL;
-    if (last && last->kind == FLOW_EDGES && last->edges.end == first)
-        last->edges.end = (uint32_t)e->edges.count;
+    size_t last = e->flows.count - 1;
+    if (e->flows.count > e->segment.flows.first && e->flows.items[last].kind == FLOW_EDGES &&
+        e->flows.items[last].edges.end == first)
+        e->flows.items[last].edges.end = (uint32_t)e->edges.count;
     else if (first < e->edges.count)
         emit_flow(e, (Flow){FLOW_EDGES, .edges = {(uint32_t)first, (uint32_t)e->edges.count}});
 }

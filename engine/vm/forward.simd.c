@@ -101,7 +101,7 @@ static void map_primitive(const Step *step, Machine *m, unsigned wanted) {
     const Primitive *primitive = step->map.primitive;
     double *v = m->values;
     for (Slot i = 0; i < (Slot)step->count; i++) {
-        double x[MAX_OPERANDS], partials[MAX_OPERANDS];
+        double x[MAX_OPERANDS], partials[MAX_OPERANDS] = {0};
         for (int k = 0; k < primitive->arity; k++)
             x[k] = v[step->map.in[k].slot + i * step->map.in[k].stride];
         v[step->out + i] = primitive_apply(primitive, m->rng, x, wanted, partials);

@@ -124,7 +124,7 @@ static uint32_t classify(Scheduler *s, Numbering *classes, const Node *node) {
         key |= (unsigned)g->nodes.items[node->operands[0]].op << 8 |
                g->nodes.items[node->operands[1]].op;
     uint32_t class = number_key(s->arena, classes, key);
-    if (class == s->classes.count)
+    if (class >= s->classes.count)
         LIST_PUSH(s->arena, s->classes, (Class){operation, 0, UINT32_MAX});
     s->classes.items[class].size++;
     return class;

@@ -11,7 +11,7 @@
 enum { N_INPUTS = 24, N_GRAPHS = 80, MOST_STATEMENTS = 7 };
 
 static size_t below(Rng *rng, size_t bound) {
-    return rng_bits(rng) % bound;
+    return (size_t)(rng_uniform(rng) * (double)bound);
 }
 
 /* Smooth almost everywhere, and bounded, so that differences can check the gradient. */

@@ -35,7 +35,7 @@ static void expect_text(const char *name, const char *text, const char *part) {
 }
 
 static void expect_numbers(const char *name, const double *got, size_t count, const char *text) {
-    double want[MOST_NUMBERS];
+    double want[MOST_NUMBERS] = {0};
     assert_int_equal(read_numbers(text, want), count);
     for (size_t i = 0; i < count; i++)
         if (isnan(want[i]) ? !isnan(got[i])
