@@ -74,6 +74,6 @@ $(foreach v,$(SIMD_VARIANTS),$(eval $(call simd_rule,$(v))))
 
 $(filter %embedded.o,$(ENGINE) $(SERVER)): $(ASSETS)
 
-include tests/checks.mk
+include tests/checks.mk docker/install.mk
 
 -include $(wildcard $(patsubst %.o,%.d,$(call objects,$(call sources,engine server tests))))

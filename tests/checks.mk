@@ -85,7 +85,7 @@ bench:
 
 # Lint. A file is given to clang-tidy again only when it, or something it includes, has changed.
 FORMATTED = $(shell find engine server tests -name '*.[ch]' -o -name '*.cpp')
-SCRIPTS := .ci/run docker/entrypoint docker/install-packages docs/examples/demo.sh tests/run
+SCRIPTS := .ci/run docker/debian/postinst docker/debian/prerm docker/entrypoint docker/install-packages docs/examples/demo.sh tests/run
 TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,engine server tests))
 
 # Debian 12 has no ruff. Releases of clang-format disagree, so one is named, which Debian 13 lacks.
