@@ -10,9 +10,6 @@
 /* Keeps what different threads write on different cache lines. */
 enum { CHAIN_GAP_BYTES = 128 };
 
-/* The first of the chains' random streams; the model may use lower ones with the same seed. */
-#define CHAIN_STREAMS ((uint64_t)1 << 32)
-
 struct ChainSet {
     ChainSettings settings;
     Budget budget;

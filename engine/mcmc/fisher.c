@@ -10,6 +10,8 @@
 
 #define MIN_SCALE 1e-50
 #define MAX_SCALE 1e50
+/* A gradient that varies by less than this share of itself is constant. */
+#define ROUNDING 1e-13
 /* Added to both diagonals, relative to their means: a direction with no evidence gets S = 1. */
 #define RIDGE 1e-10
 
@@ -47,12 +49,15 @@ typedef struct {
 
 void fisher_fit_scale(Metric *metric, const Windows *const *windows, size_t chains) {
     for (size_t i = 0; i < metric->dim; i++) {
-        double x = 0, g = 0;
+        double x = 0, g = 0, count = 0, slope = 0;
         for (size_t c = 0; c < chains; c++) {
             x += windows_squares(windows[c], i);
             g += windows_squares(windows[c], metric->dim + i);
+            count += windows[c]->previous.count + windows[c]->current.count;
+            slope = fmax(slope, fabs(windows[c]->current.mean[metric->dim + i]));
         }
-        double scale = sqrt(sqrt(x / g));
+        bool is_straight = g <= count * slope * slope * ROUNDING * ROUNDING;
+        double scale = is_straight ? sqrt(x / count) : sqrt(sqrt(x / g));
         if (scale > 0 && isfinite(scale))
             metric->scale[i] = MIN(MAX(scale, MIN_SCALE), MAX_SCALE);
     }

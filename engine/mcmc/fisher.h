@@ -6,8 +6,8 @@
 #include "mcmc/metric.h"
 #include "mcmc/window.h"
 
-/* scale^2 = sqrt(var x / var g), from variances within each chain. A coordinate for which that is
- * undefined keeps its scale. */
+/* scale^2 = sqrt(var x / var g), from variances within each chain. Where the gradient is constant
+ * it is var x, and a coordinate that has not moved keeps its scale. */
 void fisher_fit_scale(Metric *, const Windows *const *, size_t chains);
 
 typedef struct {

@@ -5,6 +5,10 @@
 #include "base/arena.h"
 #include "mcmc/chain.h"
 
+/* Each chain has two random streams, numbered from here, and they share the one before. The model
+ * may use lower ones with the same seed. */
+#define CHAIN_STREAMS ((uint64_t)1 << 32)
+
 /* A place in the space that the chain moves in. */
 typedef struct {
     double *x;

@@ -33,6 +33,9 @@
 /* A step that is this much of the longest has reached it. */
 #define NEARLY 0.92
 #define MAX_RAISED_TARGET 0.97
+/* So many rough trajectories come from a wall of rejected points, which no step is small enough
+ * for. */
+#define WALL_ROUGHNESS 0.4
 /* The plain stride leaves heavy tails sooner than the matched one, whose own gain grows with the
  * dimension. It is taken up to these, by posteriors that are not near normal, or that are rough. */
 #define MAX_SKEWED_PLAIN_DIM 5
@@ -40,6 +43,8 @@
 /* Repeats aim at this many iterations for an independent draw, within a limit on gradients. */
 #define WANTED_SLOWNESS 3
 #define MAX_REPEATED_GRADIENTS 200
+/* Past this, as between separate modes, they would only make the warning later. */
+#define HOPELESS_SLOWNESS 60
 /* A mode with this much less log mass than another, and a margin for error, is no part of the
  * answer. */
 #define NEGLIGIBLE_LOG_MASS 15
@@ -102,7 +107,8 @@ static void share_step(Group group) {
 static bool revise_step(Group group) {
     if (!warmup_of(group.chains[0])->settings.tunes_step)
         return false;
-    bool is_rough = group_roughness(group) > 0, revised = false;
+    double roughness = group_roughness(group);
+    bool is_rough = roughness > 0 && roughness < WALL_ROUGHNESS, revised = false;
     for (size_t c = 0; c < group.count; c++) {
         Chain *chain = group.chains[c];
         Warmup *warmup = warmup_of(chain);
@@ -132,7 +138,8 @@ static bool is_off_target(Group group) {
 
 static void choose_repeats(Group group) {
     double affordable = MIN(MAX_REPEATED_GRADIENTS / group_gradients(group), WARMUP_MAX_REPEATS);
-    double wanted = round(group_slowness(group) / WANTED_SLOWNESS);
+    double slowness = group_slowness(group);
+    double wanted = slowness < HOPELESS_SLOWNESS ? round(slowness / WANTED_SLOWNESS) : 1;
     for (size_t c = 0; c < group.count; c++)
         warmup_of(group.chains[c])->repeats = (int)fmax(fmin(wanted, affordable), 1);
 }

@@ -18,13 +18,24 @@ static size_t count_given(const Chain *chain) {
     return given;
 }
 
+/* Uniform values. At a chain's first try, each lies in a slice of its range that no other chain's
+ * does, so that chains never all start on one side. */
+static void scatter(Chain *chain, int attempt, double *q) {
+    size_t slices = attempt == 0 && chain->phase == PHASE_STARTING ? chain->settings->chains : 1;
+    Rng shared = rng_stream(chain->settings->seed, CHAIN_STREAMS - 1);
+    double radius = radius_at(attempt);
+    for (size_t i = 0; i < chain->target->dim; i++) {
+        size_t slice = (rng_bits(&shared) % slices + chain->index) % slices;
+        q[i] = radius * (2 * ((double)slice + rng_uniform(&chain->rng)) / (double)slices - 1);
+    }
+}
+
 /* Fills chain->point.x, and the Error unless EVAL_OK. */
-static Eval propose_start(Chain *chain, double radius, Error *error) {
+static Eval propose_start(Chain *chain, int attempt, Error *error) {
     Target *target = chain->target;
     const double *given = chain->init_values;
     double *q = chain->space == SPACE_DECLARED ? chain->scratch : chain->point.x;
-    for (size_t i = 0; i < target->dim; i++)
-        q[i] = radius * (2 * rng_uniform(&chain->rng) - 1);
+    scatter(chain, attempt, q);
     Eval eval = given ? target->unconstrain(target, given, q, error) : EVAL_OK;
     if (eval != EVAL_OK || chain->space != SPACE_DECLARED)
         return eval;
@@ -55,7 +66,7 @@ bool start_find(Chain *chain, Error *error) {
     Point *point = &chain->point;
     int attempts = count_given(chain) == chain->target->declared_dim ? 1 : ATTEMPTS;
     for (int attempt = 0; attempt < attempts; attempt++) {
-        Eval eval = propose_start(chain, radius_at(attempt), error);
+        Eval eval = propose_start(chain, attempt, error);
         if (eval == EVAL_OK) {
             eval = chain_density(chain, point->x, &point->lp, point->gradient, error);
             if (eval == EVAL_REJECT && attempt == attempts - 1)

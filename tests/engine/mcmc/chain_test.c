@@ -228,6 +228,23 @@ static void starts_use_given_values_or_explain_the_failure(void **state) {
     free(sampler);
 }
 
+static void random_starts_cover_their_range(void **state) {
+    (void)state;
+    enum { DIM = 20, CHAINS = 4 };
+    SamplerSettings *sampler = test_sampler("nuts");
+    ChainSettings settings = small_job(sampler);
+    settings.chains = CHAINS;
+    TestRun run = test_run_new(settings, test_target(DIM, density_standard_normal, NULL));
+    int counts[DIM][CHAINS] = {0};
+    for (size_t c = 0; c < CHAINS; c++) {
+        assert_int_equal(test_run_advance(&run, c), CHAIN_MOVED);
+        for (size_t i = 0; i < DIM; i++)
+            assert_int_equal(counts[i][(int)(chain_set_chain(run.set, c)->point.x[i] + 2)]++, 0);
+    }
+    test_run_free(&run);
+    free(sampler);
+}
+
 static void sets_past_a_limit_are_refused(void **state) {
     (void)state;
     SamplerSettings *sampler = test_sampler("nuts");
@@ -254,6 +271,7 @@ int main(void) {
         cmocka_unit_test(damaged_checkpoints_are_refused),
         cmocka_unit_test(a_model_without_parameters_only_generates),
         cmocka_unit_test(starts_use_given_values_or_explain_the_failure),
+        cmocka_unit_test(random_starts_cover_their_range),
         cmocka_unit_test(sets_past_a_limit_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

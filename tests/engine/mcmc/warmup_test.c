@@ -60,6 +60,23 @@ static void a_badly_scaled_regression_is_cheap_from_any_start(void **state) {
     }
 }
 
+/* Its gradient is constant all the way from a random start. */
+static double far_laplace(const TestTarget *self, const double *x, double *gradient) {
+    (void)self;
+    gradient[0] = copysign(1e-3, 50000 - x[0]);
+    return -1e-3 * fabs(x[0] - 50000);
+}
+
+static void a_long_straight_slope_is_climbed(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        TestRun run = sample(usual(seed), 1, far_laplace);
+        assert_float_equal(test_run_moment(&run, 0, 1), 50000, 250);
+        assert_float_equal(sqrt(variance(&run, 0)), 1414, 250);
+        test_run_free(&run);
+    }
+}
+
 static void any_length_of_warm_up_is_kept_and_gives_right_draws(void **state) {
     (void)state;
     const int64_t lengths[] = {0, 1, 2, 19, 20, 21, 35, 64, 65, 100, 1000};
@@ -173,8 +190,8 @@ static int count_split_jobs(double deficit) {
 
 static void only_modes_of_negligible_mass_are_abandoned(void **state) {
     (void)state;
-    assert_true(count_split_jobs(0) >= 12);
-    assert_true(count_split_jobs(8) >= 12);
+    assert_true(count_split_jobs(0) >= 15);
+    assert_true(count_split_jobs(8) >= 15);
     assert_true(count_split_jobs(40) <= 1);
 }
 
@@ -274,6 +291,7 @@ static void divergences_in_warm_up_shorten_the_steps(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_badly_scaled_regression_is_cheap_from_any_start),
+        cmocka_unit_test(a_long_straight_slope_is_climbed),
         cmocka_unit_test(any_length_of_warm_up_is_kept_and_gives_right_draws),
         cmocka_unit_test(tuning_is_frozen_while_sampling),
         cmocka_unit_test(one_stiff_direction_is_found_among_many),
