@@ -95,7 +95,8 @@ double group_rhat(Group group) {
         const Windows *windows = &warmup_of(group.chains[c])->windows;
         within += windows->previous.squares[place] + windows->current.squares[place];
     }
-    return within > 0 ? sqrt(squared_deviations(group, place) / within) : INFINITY;
+    double total = squared_deviations(group, place);
+    return total > 0 ? sqrt(total / within) : 1;
 }
 
 /* The mean squared jump is 2 (1 - r) times the variance, and the time is (1 + r) / (1 - r). */

@@ -150,7 +150,8 @@ bool warmup_setup(Chain *chain, Error *error) {
         double step_size = isnan(chain->step_size) ? INITIAL_STEP : chain->step_size;
         if (!step_size_search(chain, &search, &step_size, error))
             return false;
-        chain->step_size = step_size;
+        /* With no warm-up, a step that suits this one point has to serve everywhere. */
+        chain->step_size = chain->warmup > 0 ? step_size : step_size / 2;
         warmup_restart_step(chain, fresh ? ALONE_GAIN : WINDOW_GAIN);
     }
     if (fresh)
