@@ -25,11 +25,14 @@ CREATE TABLE jobs (
     idempotency_key TEXT,
     fingerprint     TEXT,
     label           TEXT,
+    -- For a prediction, the job whose draws it reads. They are not purged while it is pending.
+    parent          BIGINT,
     error           {blob}
 );
 CREATE INDEX jobs_by_state ON jobs (state, seq);
 CREATE INDEX jobs_by_label ON jobs (label, seq) WHERE label IS NOT NULL;
 CREATE INDEX jobs_by_turn ON jobs (leased, served_ms, seq) WHERE pending = 1;
+CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL AND pending = 1;
 CREATE INDEX jobs_by_expiry ON jobs (expires_ms) WHERE expires_ms IS NOT NULL;
 CREATE UNIQUE INDEX jobs_by_idempotency_key ON jobs (idempotency_key)
     WHERE idempotency_key IS NOT NULL;

@@ -1,5 +1,6 @@
 /* Making chains and moving them on. checkpoint.c saves them, and report.c describes them. */
 #include "mcmc/kernel.h"
+#include "mcmc/replay.h"
 #include "mcmc/start.h"
 #include "mcmc/start_mode.h"
 
@@ -38,8 +39,10 @@ static Chain *make_chain(ChainSet *set, size_t index, Target *target) {
         .warmup = settings->warmup == WARMUP_AUTO ? type->default_warmup : settings->warmup,
         .step_size = NAN,
     };
+    if (settings->replay.read)
+        replay_adopt(chain);
     chain->point.x = ARENA_NEW(arena, double, chain->dim + 1);
-    if (needs.gradient)
+    if (needs.gradient && !settings->replay.read)
         chain->point.gradient = ARENA_NEW(arena, double, chain->dim + 1);
     chain->scratch = ARENA_NEW(arena, double, target->dim + target->declared_dim + 1);
     if (settings->init_values && settings->init_values[index] && target->declared_dim > 0)

@@ -22,6 +22,13 @@
 
 enum { WARMUP_AUTO = -1 };
 
+/* Draws that were made earlier. `read` fills a draw's sampler_columns(), then its `declared_dim`
+ * parameters. Each chain asks for its own in order, on whichever thread has it. */
+typedef struct {
+    bool (*read)(void *context, size_t chain, int64_t draw, double *row, Error *);
+    void *context;
+} ChainReplay;
+
 typedef struct {
     const SamplerSettings *sampler; /* borrowed for the life of the set */
     size_t chains;
@@ -32,6 +39,8 @@ typedef struct {
     /* NULL, or for each chain NULL or `declared_dim` values from model_bind_init. Copied. */
     const double *const *init_values;
     size_t memory; /* a limit in bytes on the set, apart from its targets; 0 for none */
+    /* If it has a `read`, chains go through its draws instead of sampling; `thin` is then 1. */
+    ChainReplay replay;
 } ChainSettings;
 
 typedef struct ChainSet ChainSet;

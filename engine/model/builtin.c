@@ -52,6 +52,22 @@ static bool has_item(const DataSet *data, const char *name) {
     return false;
 }
 
+bool builtin_check_prediction(const Builtin *builtin, const DataSet *given, Error *error) {
+    for (size_t k = 0; k < builtin->n_data; k++) {
+        const char *name = builtin->data[k].item.name;
+        if (builtin->data[k].is_output_only || !has_item(given, name))
+            continue;
+        error_set(error, ERROR_DATA, "%s belongs to the fit, and a prediction cannot change it",
+                  name);
+        for (size_t i = 0, listed = 0; i < builtin->n_data; i++)
+            if (builtin->data[i].is_output_only && !builtin->data[i].is_size)
+                error_append(error, "%s%s", listed++ ? " and " : "; it takes ",
+                             builtin->data[i].item.name);
+        return error_at_field(error, "data.%s", name);
+    }
+    return true;
+}
+
 bool builtin_complete_data(const Builtin *builtin, const DataSet *given, Arena *arena,
                            DataSet *complete, Error *error) {
     DataItem *items = ARENA_NEW(arena, DataItem, given->count + builtin->n_data);

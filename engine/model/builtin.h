@@ -8,7 +8,8 @@ typedef struct {
     /* The name, and the default if `values` is not NULL. */
     DataItem item;
     const char *description;
-    bool is_size; /* inferred from the other data when left out; has no default */
+    bool is_size;        /* inferred from the other data when left out; has no default */
+    bool is_output_only; /* the posterior does not depend on it, so a prediction may change it */
 } BuiltinDatum;
 
 typedef struct {
@@ -26,6 +27,9 @@ const Builtin *builtin_find(const char *name, Error *);
 
 /* Fails, at the field "data.NAME" and with a suggestion, if an item is none of the model's. */
 bool builtin_check_names(const Builtin *, const DataSet *given, Error *);
+
+/* Fails, at the field "data.NAME", if an item is one that the posterior depends on. */
+bool builtin_check_prediction(const Builtin *, const DataSet *given, Error *);
 
 /* The given data laid over the defaults. The result borrows from `given`; its list of items lives
  * in the arena, which needs no trap. Fails only for want of memory. */

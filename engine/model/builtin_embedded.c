@@ -23,14 +23,20 @@ PROGRAM(ab_test);
 PROGRAM_WITH_SPREAD(hierarchical_means);
 
 // clang-format off
-#define SIZE(key, text) {{.name = (key)}, text, true}
-#define REQUIRED(key, text) {{.name = (key)}, text, false}
-#define NUMBER(key, value, text) {{.name = (key), .values = (const double[]){value}}, text, false}
+#define SIZE(key, text) {{.name = (key)}, text, true, false}
+#define REQUIRED(key, text) {{.name = (key)}, text, false, false}
+#define NUMBER(key, value, text) {{.name = (key), .values = (const double[]){value}}, text, false, false}
 #define DEFAULT(key, n_dims, text, ...) \
     {{.name = (key), .rank = (n_dims), .dims = (const int[]){2, 2}, \
-      .values = (const double[]){__VA_ARGS__}}, text, false}
+      .values = (const double[]){__VA_ARGS__}}, text, false, false}
 #define PAIR(key, first, second, text) DEFAULT(key, 1, text, first, second)
 #define SQUARE(key, a, b, c, d, text) DEFAULT(key, 2, text, a, b, c, d)
+#define NEW_ROWS(size, key, text) \
+    {{.name = (size)}, "Number of rows to predict.", true, true}, \
+    {{.name = (key), .rank = 1, .dims = (const int[]){0}, .values = (const double[]){0}}, \
+     text, false, true}, \
+    {{.name = "with_log_lik", .values = (const double[]){0}}, \
+     "1 adds log_lik, each observation's log likelihood, for /loo.", false, true}
 #define MODEL(id, text, ...) \
     {#id, text, builtin_##id##_source, (const BuiltinDatum[]){__VA_ARGS__}, \
      sizeof((const BuiltinDatum[]){__VA_ARGS__}) / sizeof(BuiltinDatum)}
@@ -39,6 +45,10 @@ PROGRAM_WITH_SPREAD(hierarchical_means);
 #define PREDICTORS                                                    \
     SIZE("N", "Number of rows."), SIZE("K", "Number of predictors."), \
         REQUIRED("X", "Predictors: N rows of K numbers, with no column for the intercept.")
+#define NEW_PREDICTORS                                                                      \
+    NEW_ROWS("N_new", "X_new",                                                              \
+             "Rows like those of X, for which to give the expected outcome mean_new and a " \
+             "simulated one, y_new.")
 #define REGRESSION_OUTPUTS                                                                     \
     " Gives the slopes beta, the intercept, and level, the linear predictor at the mean of X." \
     " Priors are weak, and follow the data's scale."
@@ -79,12 +89,12 @@ static const Builtin builtins[] = {
           NUMBER("scale", 3, "The standard deviation of v; positive.")),
     MODEL(linear_regression,
           "Linear regression, with normal errors of standard deviation sigma." REGRESSION_OUTPUTS,
-          PREDICTORS, REQUIRED("y", "The outcome of each row.")),
+          PREDICTORS, REQUIRED("y", "The outcome of each row."), NEW_PREDICTORS),
     MODEL(logistic_regression,
           "Logistic regression of a yes-or-no outcome, on the log-odds scale." REGRESSION_OUTPUTS,
-          PREDICTORS, REQUIRED("y", "The outcome of each row: 0 or 1.")),
+          PREDICTORS, REQUIRED("y", "The outcome of each row: 0 or 1."), NEW_PREDICTORS),
     MODEL(poisson_regression, "Poisson regression of counts, on the log scale." REGRESSION_OUTPUTS,
-          PREDICTORS, REQUIRED("y", "The count of each row.")),
+          PREDICTORS, REQUIRED("y", "The count of each row."), NEW_PREDICTORS),
     MODEL(ab_test,
           "An A/B test of two or more variants. Gives each one's success rate p, its difference "
           "from and lift over the first, and best, whose mean is the probability that it has the "
@@ -93,13 +103,18 @@ static const Builtin builtins[] = {
           REQUIRED("trials", "Trials of each variant, such as visits; the control comes first."),
           REQUIRED("successes", "Successes of each variant, such as sales."),
           NUMBER("prior_successes", 1, "The first shape of the beta prior on each rate."),
-          NUMBER("prior_failures", 1, "The second shape; with both at 1 the prior is flat.")),
+          NUMBER("prior_failures", 1, "The second shape; with both at 1 the prior is flat."),
+          NEW_ROWS("K_new", "trials_new",
+                   "Future trials of each variant, for which to simulate successes_new.")),
     MODEL(hierarchical_means,
           "Partly pooled group means. Gives each group's mean theta, their common mean mu, and the "
           "standard deviations between groups, tau, and within them, sigma. Priors are weak, and "
           "follow the data's scale.",
           SIZE("N", "Number of rows."), REQUIRED("group", "The group of each row, counted from 1."),
-          REQUIRED("y", "The outcome of each row.")),
+          REQUIRED("y", "The outcome of each row."),
+          NEW_ROWS("N_new", "group_new",
+                   "Groups for which to give the mean, mean_new, and a simulated outcome, y_new. "
+                   "One more than the last group stands for a new one.")),
 };
 
 const Builtin *builtin_list(size_t *count) {

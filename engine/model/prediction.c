@@ -122,6 +122,8 @@ static void probe_variable(Evaluator *plain, void *context) {
 
 static bool check_variable(const Model *model, const Symbol *variable, const double *declared,
                            Error *error) {
+    if (type_is_scalar(variable->type) && !is_size(model->program, variable))
+        return true; /* it has no rows to pool */
     Probe probe = {model, variable, .declared = declared};
     Budget budget = model_budget(&model->settings.limits);
     if (!run_plain(model->program, &model->settings.limits, &budget, probe_variable, &probe, error))

@@ -1,6 +1,7 @@
 #include "api/columns.h"
 
 #include "api/api.h"
+#include "store/draws.h"
 #include "util/memory.h"
 #include "util/names.h"
 
@@ -24,6 +25,18 @@ bool columns_open_job(Request *request, JobInfo *job, const JobLayout **layout, 
     return store_get_job(app->store, request->id, &request->arena, job, error) &&
            store_get_layout(app->store, job->key, &request->arena, layout, error) &&
            (*layout || columns_fail_no_results(job, "results", error));
+}
+
+uint64_t *columns_count_draws(Request *request, const JobInfo *job, size_t *total, Error *error) {
+    const App *app = request->app;
+    uint64_t *counts = ARENA_NEW(&request->arena, uint64_t, job->n_chains);
+    if (!(counts ? store_count_draws(app->store, job->key, job->n_chains, counts, error)
+                 : out_of_memory(error)))
+        return NULL;
+    *total = 0;
+    for (size_t chain = 0; chain < job->n_chains; chain++)
+        *total += counts[chain];
+    return counts;
 }
 
 static bool is_saved(const JobLayout *layout, size_t column) {

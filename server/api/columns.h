@@ -16,6 +16,9 @@ bool columns_open_job(Request *, JobInfo *, const JobLayout **, Error *);
 /* Fails with ERROR_CONFLICT, saying why the job has no `what`. */
 bool columns_fail_no_results(const JobInfo *, const char *what, Error *);
 
+/* The committed draws of each chain, in the request's arena, and their total; or NULL. */
+uint64_t *columns_count_draws(Request *, const JobInfo *, size_t *total, Error *);
+
 /* Reads a list such as "mu,m[2,1],lp__", in its order. */
 bool columns_parse(const JobLayout *, const char *list, Arena *, Columns *, Error *);
 /* Every column from `first`; or only those whose draws are kept. */

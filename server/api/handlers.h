@@ -7,6 +7,7 @@ Handler jobs_submit, jobs_list, jobs_get, jobs_cancel, jobs_delete, jobs_log;
 Handler jobs_extend, progress_get, diagnostics_get;
 Handler summary_json, summary_csv, summary_text;
 Handler draws_csv, draws_json;
+Handler query_get, loo_get, loo_compare, jobs_predict;
 Handler models_put, models_list, models_get, density_post;
 Handler service_health, service_metrics, service_openapi;
 
@@ -16,6 +17,11 @@ bool jobs_reply(Request *, int ended_status, Error *);
 /* Writes a job as the response's body. It reads the summary of one that has ended, which is slow.
  */
 bool jobs_write(Request *, const JobInfo *, Error *);
+
+/* Makes a new job's spec from a request, on a worker. */
+typedef JobSpec *SpecReader(Request *, const SpecRequest *, const SpecLimits *, Error *);
+/* From a handler, as its last act: stores that job, and replies with it after any `wait`. */
+bool api_submit(Request *, SpecReader *, Error *);
 
 /* Work that runs on a worker, under a job's limits and the request timeout. */
 typedef bool Work(Request *, const SpecLimits *, Error *);

@@ -8,6 +8,7 @@
 enum { LONGEST_KEY = 255 };
 
 typedef struct {
+    SpecReader *read;
     Submission submission;
     double wait_s;
     char fingerprint[DIGEST_SIZE], location[JOB_ID_SIZE + 16];
@@ -40,23 +41,23 @@ static void store_job(Request *request) {
 }
 
 static bool check_job(Request *request, const SpecLimits *limits, Error *error) {
-    const App *app = request->app;
     Submit *submit = request->state;
     SpecRequest texts;
     if (!api_read_texts(request, &texts, error))
         return false;
     /* Of the parts, because a retry's multipart boundary differs. */
     if (submit->submission.idempotency_key) {
-        Bytes parts[] = {texts.job, texts.model, texts.data};
+        const char *parent = request->id ? request->id : "";
+        Bytes parts[] = {texts.job, texts.model, texts.data, {parent, strlen(parent)}};
         store_digest(parts, COUNT_OF(parts), submit->fingerprint);
         submit->submission.fingerprint = submit->fingerprint;
     }
-    submit->submission.spec = spec_read(&texts, limits, app->store, error);
+    submit->submission.spec = submit->read(request, &texts, limits, error);
     request_drop_body(request);
     return submit->submission.spec;
 }
 
-bool jobs_submit(Request *request, Error *error) {
+bool api_submit(Request *request, SpecReader *read, Error *error) {
     Submit *submit = api_new_state(request, sizeof *submit, error);
     if (!submit || !api_wait_seconds(request, &submit->wait_s, error))
         return false;
@@ -66,5 +67,16 @@ bool jobs_submit(Request *request, Error *error) {
         return error_at_field(error, "Idempotency-Key");
     }
     submit->submission.idempotency_key = key;
+    submit->read = read;
     return api_work(request, check_job, store_job, error);
+}
+
+static JobSpec *read_job(Request *request, const SpecRequest *texts, const SpecLimits *limits,
+                         Error *error) {
+    const App *app = request->app;
+    return spec_read(texts, limits, app->store, error);
+}
+
+bool jobs_submit(Request *request, Error *error) {
+    return api_submit(request, read_job, error);
 }

@@ -55,28 +55,29 @@ static size_t place_of(const double *probabilities, size_t count, double wanted)
     return place;
 }
 
-static bool read_quantiles(Request *request, Asked *asked, Error *error) {
+bool summary_read_quantiles(Request *request, double *probabilities, size_t *count, Error *error) {
     const char *list = request_parameter(request, "quantiles");
     if (!list) {
-        memcpy(asked->probabilities, summary_probabilities, sizeof summary_probabilities);
-        asked->n_quantiles = SUMMARY_QUANTILES;
+        memcpy(probabilities, summary_probabilities, sizeof summary_probabilities);
+        *count = SUMMARY_QUANTILES;
         return true;
     }
+    *count = 0;
     char *rest = arena_printf(&request->arena, "%s", list);
     if (!rest)
         return out_of_memory(error);
     for (const char *word; (word = strsep(&rest, ","));) {
         double p;
-        if (asked->n_quantiles == MOST_QUANTILES || !number_read(word + strspn(word, " "), &p) ||
-            p < 0 || p > 1) {
+        if (*count == MOST_QUANTILES || !number_read(word + strspn(word, " "), &p) || p < 0 ||
+            p > 1) {
             error_set(error, ERROR_INVALID,
                       "quantiles takes up to %d probabilities from 0 to 1, such as 0.025,0.975, "
                       "but has '%.40s'",
                       MOST_QUANTILES, word);
             return error_at_field(error, "quantiles");
         }
-        if (place_of(asked->probabilities, asked->n_quantiles, p) == asked->n_quantiles)
-            asked->probabilities[asked->n_quantiles++] = fabs(p);
+        if (place_of(probabilities, *count, p) == *count)
+            probabilities[(*count)++] = fabs(p);
     }
     return true;
 }
@@ -113,15 +114,13 @@ static bool compute_rows(Request *request, const JobInfo *job, Summarizer *summa
     const App *app = request->app;
     const Asked *asked = request->state;
     Arena *arena = &request->arena;
-    uint64_t *counts = ARENA_NEW(arena, uint64_t, job->n_chains), total = 1;
-    if (!counts || !summarizer)
+    if (!summarizer)
         return out_of_memory(error);
-    if (!columns_check_saved(table->layout, table->columns, error) ||
-        !store_count_draws(app->store, job->key, job->n_chains, counts, error))
+    size_t total;
+    const uint64_t *counts = columns_count_draws(request, job, &total, error);
+    if (!counts || !columns_check_saved(table->layout, table->columns, error))
         return false;
-    for (size_t chain = 0; chain < job->n_chains; chain++)
-        total += counts[chain];
-    size_t at_once = MAX(VALUES_AT_ONCE / total, 1);
+    size_t at_once = MAX(VALUES_AT_ONCE / (total + 1), 1);
     for (size_t first = 0; first < table->columns.count; first += at_once) {
         size_t count = MIN(at_once, table->columns.count - first);
         ArenaMark mark = arena_mark(arena);
@@ -205,7 +204,8 @@ static bool reply_with_summary(Request *request, Error *error) {
 
 static bool get_summary(Request *request, Form form, Error *error) {
     Asked *asked = api_new_state(request, sizeof *asked, error);
-    if (!asked || !read_quantiles(request, asked, error))
+    if (!asked ||
+        !summary_read_quantiles(request, asked->probabilities, &asked->n_quantiles, error))
         return false;
     asked->form = form;
     return api_after_wait(request, NULL, reply_with_summary, error);

@@ -15,7 +15,12 @@ typedef struct {
     double *quantiles; /* n_quantiles for each row */
 } SummaryTable;
 
+/* Reads the parameter `quantiles`: up to MOST_QUANTILES, or the usual ones if it is absent. */
+bool summary_read_quantiles(Request *, double *probabilities, size_t *count, Error *);
+
 void summary_write_json(Text *, const char *key, const SummaryTable *);
+/* The first row alone, for a quantity that is no column. Reads only the table's statistics. */
+void summary_write_lone_row(Text *, const char *name, const SummaryTable *);
 void summary_write_csv(Text *, const SummaryTable *);
 /* Rounded and aligned, for people. */
 void summary_write_text(Text *, const SummaryTable *);

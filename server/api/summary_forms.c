@@ -81,6 +81,17 @@ void summary_write_json(Text *out, const char *key, const SummaryTable *table) {
     json_end_object(out);
 }
 
+void summary_write_lone_row(Text *out, const char *name, const SummaryTable *table) {
+    Headings headings;
+    name_statistics(table, &headings);
+    json_begin_object(out, NULL);
+    json_string(out, "name", name);
+    json_string(out, "kind", "generated");
+    for (size_t i = 0; i < headings.count; i++)
+        json_statistic(out, headings.names[i], statistic(table, 0, i));
+    json_end_object(out);
+}
+
 void summary_write_csv(Text *out, const SummaryTable *table) {
     Headings headings;
     name_statistics(table, &headings);

@@ -22,6 +22,13 @@ static bool check_state(const JobInfo *job, const JobLayout *layout, Error *erro
     return error_at_field(error, "save");
 }
 
+static bool refuse_prediction(const JobSpec *spec, Error *error) {
+    return error_set(
+        error, ERROR_CONFLICT,
+        "a prediction makes no draws of its own; extend its parent, %s, and predict again",
+        spec->parent.id);
+}
+
 static bool count_longest(Store *store, const JobInfo *job, Arena *arena, int64_t *longest,
                           Error *error) {
     uint64_t *counts = ARENA_NEW(arena, uint64_t, job->n_chains);
@@ -53,7 +60,8 @@ bool extension_plan(Runner *runner, const JobInfo *job, int64_t more, Arena *are
     size_t n_stats;
     sampler_columns(spec->sampler, &n_stats);
     plan->after.size = strlen(spec->json);
-    bool ok = job_check_size(spec, n_stats + (layout ? layout->n_outputs : 0), &runner->settings,
+    bool ok = (!spec->parent.id || refuse_prediction(spec, error)) &&
+              job_check_size(spec, n_stats + (layout ? layout->n_outputs : 0), &runner->settings,
                              error) &&
               ((plan->after.data = arena_copy(arena, spec->json, plan->after.size + 1)) ||
                out_of_memory(error));

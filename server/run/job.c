@@ -54,6 +54,7 @@ void job_release(Job *job) {
     free(job->kept_draws);
     if (job->chains)
         chain_set_free(job->chains);
+    replay_free(job->replay);
     for (size_t c = 0; job->targets && c < job->claim.n_chains && job->targets[c]; c++)
         job->targets[c]->destroy(job->targets[c]);
     if (job->model)

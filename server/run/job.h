@@ -9,6 +9,7 @@
  * The job's lock may be held while taking the runner's or the scheduler's, never the other way. */
 #pragma once
 
+#include "run/replay.h"
 #include "run/runner.h"
 #include "run/scheduler.h"
 #include "util/text.h"
@@ -79,6 +80,7 @@ struct Job {
     Model *model;
     Target **targets;
     ChainSet *chains;
+    Replay *replay; /* for a prediction */
     const JobLayout *layout;
     Lane *lanes;
     size_t row_size, block_rows;

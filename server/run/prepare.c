@@ -68,14 +68,9 @@ static bool restore_spec(Job *job, Error *error) {
     Store *store = job->runner->store;
     int64_t key = job->claim.lease.key;
     Arena arena = {0};
-    Bytes json, source, data, log;
-    bool ok = store_get_part(store, key, PART_SPEC, &arena, &json, error) &&
-              store_get_part(store, key, PART_PROGRAM, &arena, &source, error) &&
-              store_get_part(store, key, PART_DATA, &arena, &data, error) &&
-              store_get_part(store, key, PART_LOG, &arena, &log, error) &&
-              ((json.data && source.data && data.data) ||
-               error_set(error, ERROR_INTERNAL, "part of the stored job is missing")) &&
-              (job->spec = spec_restore(json.data, source.data, data, error));
+    Bytes log;
+    bool ok = store_get_part(store, key, PART_LOG, &arena, &log, error) &&
+              (job->spec = spec_load(store, key, error));
     if (ok && log.data) {
         pthread_mutex_lock(&job->lock);
         text_add_bytes(&job->log, log.data, log.size);
@@ -88,10 +83,11 @@ static bool restore_spec(Job *job, Error *error) {
 
 static bool build_model(Job *job, Error *error) {
     const JobSpec *spec = job->spec;
-    SamplerNeeds needs = sampler_needs(spec->sampler, spec->init);
+    SamplerNeeds needs = spec->parent.id ? (SamplerNeeds){.spaces[SPACE_DECLARED] = true}
+                                         : sampler_needs(spec->sampler, spec->init);
     ModelSettings settings = {
         .limits = runner_model_limits(job->runner, &job->share),
-        .seed = (uint64_t)spec->seed,
+        .seed = spec_data_seed(spec),
         .proposal = needs.proposal,
         .printer = {print_line, job},
     };
@@ -159,6 +155,7 @@ static bool build_chains(Job *job, Error *error) {
         .init = spec->init,
         .init_values = inits,
         .memory = job->runner->settings.model_memory,
+        .replay = job->replay ? replay_source(job->replay) : (ChainReplay){0},
     };
     if (inits ? bind_inits(job, &arena, inits, error) : out_of_memory(error))
         job->chains = chain_set_new(&settings, job->targets, error);
@@ -237,6 +234,7 @@ static bool plan_buffers(Job *job, bool is_new, Error *error) {
             job->lanes[c].rows = job->kept_draws + c * draws * job->row_size;
     }
     job->memory = model_memory(job->model) + chain_set_memory(job->chains) +
+                  (job->replay ? replay_memory(job->replay) : 0) +
                   (job->kept_draws ? all_bytes : 3 * n_chains * job->block_rows * row_bytes);
     return true;
 }
@@ -251,6 +249,10 @@ static bool prepare_sampling(Job *job, Error *error) {
     if (!layout || !reports)
         return out_of_memory(error);
     job->row_size = layout->n_stats + layout->n_outputs;
+    if (job->spec->parent.id &&
+        !(job->replay = replay_new(job->runner->store, job->claim.lease.key, layout,
+                                   job->claim.n_chains, job->spec->draws, error)))
+        return false;
     bool is_new;
     if (!job_check_size(job->spec, job->row_size, &job->runner->settings, error) ||
         !build_chains(job, error) || !build_lanes(job, &is_new, error) ||

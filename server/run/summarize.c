@@ -92,6 +92,15 @@ static bool summarize_group(Hand *hand, size_t first_output, Error *error) {
     return ok;
 }
 
+static bool judge(Summing *summing, Error *error) {
+    const Job *job = summing->job;
+    return judge_job(job->spec->sampler, job->layout, job->reports, job->claim.n_chains,
+                     &summing->arena, &summing->summary, error) &&
+           (!job->spec->parent.id ||
+            replay_inherit_warnings(job->runner->store, job->claim.lease.key, &summing->arena,
+                                    &summing->summary, error));
+}
+
 static void conclude(Summing *summing) {
     Job *job = summing->job;
     JobSummary *summary = &summing->summary;
@@ -103,8 +112,7 @@ static void conclude(Summing *summing) {
         return;
     bool at_ceiling =
         job->is_live && summing->n_draws == (size_t)job->ceiling * job->claim.n_chains;
-    if (is_whole && (!judge_job(job->spec->sampler, job->layout, job->reports, job->claim.n_chains,
-                                &summing->arena, summary, &error) ||
+    if (is_whole && (!judge(summing, &error) ||
                      (falls_short && !until_warn(job->spec, job->layout, at_ceiling,
                                                  &summing->arena, summary, &error)))) {
         job_end(job, JOB_FAILED, &error);

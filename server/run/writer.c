@@ -68,6 +68,7 @@ static bool apply_submit(Runner *runner, Request *request, Error *error) {
         .spec = {spec->json, strlen(spec->json)},
         .program = {source, strlen(source)},
         .data = {request->data.bytes, request->data.size},
+        .parent = spec->parent.key,
         .idempotency_key = submission->idempotency_key,
         .fingerprint = submission->idempotency_key ? submission->fingerprint : NULL,
         .refusal = writer_check_room(runner, &refusal) ? NULL : &refusal,

@@ -66,6 +66,22 @@ static const Option until_option_list[] = {
 static const OptionTable until_options = {
     .options = until_option_list, .count = COUNT_OF(until_option_list), .size = sizeof(Until)};
 
+static const Option parent_option_list[] = {
+    {.name = "id", .type = OPTION_STRING, .offset = offsetof(SpecParent, id)},
+    {.name = "data_seed",
+     .type = OPTION_INTEGER,
+     .offset = offsetof(SpecParent, data_seed),
+     .max = SPEC_MAX_SEED},
+    {.name = "new_rows", .type = OPTION_BOOL, .offset = offsetof(SpecParent, new_rows)},
+};
+static const OptionTable parent_options = {.options = parent_option_list,
+                                           .count = COUNT_OF(parent_option_list),
+                                           .size = sizeof(SpecParent)};
+
+uint64_t spec_data_seed(const JobSpec *spec) {
+    return (uint64_t)(spec->parent.id ? spec->parent.data_seed : spec->seed);
+}
+
 int64_t spec_random_seed(void) {
     uint32_t seed = 0;
     return getrandom(&seed, sizeof seed, 0) == sizeof seed ? seed : 0;
@@ -289,6 +305,11 @@ static bool write_json(JobSpec *spec, const ModelInput *input, Error *error) {
     } else {
         json_raw(&out, "save", NULL);
     }
+    if (spec->parent.id) {
+        json_begin_object(&out, "parent");
+        options_write(&out, &parent_options, &spec->parent);
+        json_end_object(&out);
+    }
     json_end_object(&out);
     spec->json = out.failed ? NULL : arena_copy(&spec->arena, out.bytes, out.length + 1);
     text_free(&out);
@@ -321,12 +342,37 @@ JobSpec *spec_read(const SpecRequest *request, const SpecLimits *limits, Store *
     return NULL;
 }
 
+bool spec_derive(JobSpec *spec, const cJSON *root, const ModelInput *input, SpecParent parent,
+                 int64_t draws, const SpecLimits *limits, Error *error) {
+    JobSpec fit = *spec;
+    *spec = (JobSpec){
+        .program = fit.program, .data = input->data, .parent = parent, .arena = fit.arena};
+    if (!read_settings(spec, root, error))
+        return false;
+    spec->sampler = fit.sampler;
+    spec->chains = fit.chains;
+    spec->draws = draws;
+    spec->warmup = 0;
+    spec->report_every = MAX(draws / HISTORY_ROWS, 1);
+    if (!field_member(root, "seed"))
+        spec->seed = fit.seed;
+    return check_limits(spec, limits, error) && check_save(spec, error) &&
+           write_json(spec, input, error);
+}
+
+/* Takes the key out of the document, since no request may have it. */
+static bool take_parent(JobSpec *spec, const cJSON *root, Error *error) {
+    const cJSON *parent = cJSON_DetachItemFromObjectCaseSensitive((cJSON *)root, "parent");
+    OptionsForm form = {.table = &parent_options, .field = "parent"};
+    return !parent || options_read(&spec->arena, parent, &form, &spec->parent, error);
+}
+
 /* A stored job has met the limits of its day, so none apply. */
 static const cJSON *read_stored_settings(JobSpec *spec, Arena *scratch, const char *json,
                                          Error *error) {
     DocumentLimits none = {SIZE_MAX / 2, CJSON_NESTING_LIMIT};
     const cJSON *root = document_read(scratch, json, strlen(json), "", none, error);
-    return root && read_settings(spec, root, error) ? root : NULL;
+    return root && take_parent(spec, root, error) && read_settings(spec, root, error) ? root : NULL;
 }
 
 static bool restore(JobSpec *spec, Arena *scratch, const char *json, const char *source, Bytes data,
@@ -375,6 +421,19 @@ JobSpec *spec_with_draws(const char *json, int64_t draws, Error *error) {
         return spec;
     spec_free(spec);
     return NULL;
+}
+
+JobSpec *spec_load(Store *store, int64_t job_key, Error *error) {
+    Arena arena = {0};
+    Bytes json, source, data;
+    bool ok = store_get_part(store, job_key, PART_SPEC, &arena, &json, error) &&
+              store_get_part(store, job_key, PART_PROGRAM, &arena, &source, error) &&
+              store_get_part(store, job_key, PART_DATA, &arena, &data, error) &&
+              ((json.data && source.data && data.data) ||
+               error_set(error, ERROR_NOT_FOUND, "the job is no longer stored"));
+    JobSpec *spec = ok ? spec_restore(json.data, source.data, data, error) : NULL;
+    arena_free(&arena);
+    return spec;
 }
 
 bool spec_save_data(const JobSpec *spec, Codec *saved, Error *error) {

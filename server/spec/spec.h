@@ -11,6 +11,14 @@ typedef struct {
     int64_t max_draws; /* a chain */
 } Until;
 
+/* What makes a job a prediction; see spec/prediction.h. */
+typedef struct {
+    const char *id;    /* of the job whose draws it reads; NULL for a job that samples */
+    int64_t key;       /* that job's; known only at submission */
+    int64_t data_seed; /* that the draws' transformed data had */
+    bool new_rows;     /* some array of the data is not what the draws were fitted to */
+} SpecParent;
+
 /* Immutable, and independent of the text that it came from. */
 typedef struct {
     const StanProgram *program; /* with its `source` */
@@ -29,6 +37,7 @@ typedef struct {
     const Until *until;      /* or NULL */
     double timeout_s, ttl_s; /* NaN for none */
     const char *label;       /* or NULL */
+    SpecParent parent;
 
     /* The job as replies show it: every default filled in, and no data. */
     const char *json;
@@ -43,9 +52,17 @@ void spec_free(JobSpec *);
  * and exact. The caller frees `saved->bytes`. */
 bool spec_save_data(const JobSpec *, Codec *saved, Error *);
 JobSpec *spec_restore(const char *json, const char *source, Bytes data, Error *);
+/* The same, from the store. */
+JobSpec *spec_load(Store *, int64_t job_key, Error *);
 
 /* A stored job's settings and `json` with another number of draws; it has no program or data. */
 JobSpec *spec_with_draws(const char *json, int64_t draws, Error *);
+
+/* Turns a job's spec into that of a prediction from it, with the settings in `root`. */
+bool spec_derive(JobSpec *, const cJSON *root, const ModelInput *, SpecParent, int64_t draws,
+                 const SpecLimits *, Error *);
+/* For ModelSettings. */
+uint64_t spec_data_seed(const JobSpec *);
 
 /* Whether the draws of a variable are kept. */
 bool spec_saves(const JobSpec *, const char *variable);

@@ -11,7 +11,11 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tiles hold doubles as memory does");
 
-enum { TILE_VALUES = 4096, SEGMENT_DRAWS = 8192, CHUNK_VALUES = 1 << 20 };
+enum {
+    TILE_VALUES = 4096,
+    SEGMENT_DRAWS = 8192,
+    CHUNK_VALUES = DRAW_READER_BYTES / sizeof(double)
+};
 
 /* The end of the run of columns from `column` that are all saved or all scratch. */
 static size_t run_end(const JobLayout *layout, size_t column, bool *scratch) {

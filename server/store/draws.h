@@ -24,8 +24,9 @@ typedef struct {
     size_t n_rows; /* 0 at the end */
 } DrawChunk;
 
-/* Holds 8 MB at most, or one row. Any thread may use it, one at a time. */
+/* Holds DRAW_READER_BYTES at most, or one row. Any thread may use it, one at a time. */
 typedef struct DrawReader DrawReader;
+enum { DRAW_READER_BYTES = 8 << 20 };
 
 /* Copies the range. */
 DrawReader *draw_reader_new(Store *, const DrawRange *, Error *);

@@ -18,6 +18,7 @@ struct Store {
 
     /* The writer's. */
     bool may_purge, may_shrink;
+    bool purge_waits; /* for a prediction to complete */
 };
 
 extern const char *const store_migrations[];
@@ -47,6 +48,8 @@ bool summary_put(Db *, int64_t job_key, const JobSummary *, Error *);
 bool chain_put(Db *, int64_t job_key, const ChainCommit *, Error *);
 bool tiles_put(Db *, int64_t job_key, size_t chain, const JobLayout *, const DrawBlock *,
                bool with_scratch, Error *);
+/* Makes a job that has just been added a prediction, unless its parent is gone. */
+bool parent_put(Db *, int64_t job_key, int64_t parent_key, Error *);
 bool purge_add(Db *, int64_t job_key, bool scratch_only, Error *);
 
 /* Pieces of records. Loading allocates from the arena, and running out is a fault of the codec. */

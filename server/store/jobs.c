@@ -127,6 +127,7 @@ static bool add_job(void *context, Db *db, Error *error) {
                                 DB_TEXT(job->label), DB_TEXT(job->idempotency_key),
                                 DB_TEXT(job->fingerprint)),
                         &added->key, error) &&
+           (!job->parent || parent_put(db, added->key, job->parent, error)) &&
            part_put(db, added->key, PART_SPEC, job->spec, error) &&
            part_put(db, added->key, PART_PROGRAM, job->program, error) &&
            part_put(db, added->key, PART_DATA, job->data, error);

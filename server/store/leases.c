@@ -115,7 +115,8 @@ static bool commit_job(void *context, Db *db, Error *error) {
 bool store_commit(Store *store, Lease lease, const Commit *commit, Error *error) {
     if (!store_write(store, commit_job, &(Committing){lease, commit}, error))
         return false;
-    store->may_purge |= leaves_scratch(commit);
+    store->may_purge |=
+        leaves_scratch(commit) || (store->purge_waits && commit->outcome == LEASE_COMPLETE);
     return true;
 }
 
@@ -145,6 +146,7 @@ static bool cancel_job(void *context, Db *db, Error *error) {
 }
 
 bool store_cancel(Store *store, const char *id, JobChange *change, Error *error) {
+    store->may_purge |= store->purge_waits;
     return store_write(store, cancel_job, &(Cancellation){.id = id, .change = change}, error);
 }
 

@@ -37,6 +37,13 @@ bool layout_saves_all(const JobLayout *layout) {
     return true;
 }
 
+size_t layout_parameter_count(const JobLayout *layout) {
+    size_t count = 0;
+    for (size_t v = 0; v < layout->n_variables; v++)
+        count += layout->variables[v].kind == VARIABLE_PARAMETER ? layout->variables[v].count : 0;
+    return count;
+}
+
 /* The visitors work on copies, since the writer saves what other threads are reading. */
 static Variable visit_variable(Codec *codec, Arena *arena, Variable variable) {
     record_string(codec, arena, &variable.name);

@@ -79,11 +79,12 @@ bool store_expire(Store *store, int64_t now_ms, bool *more, Error *error) {
 typedef struct {
     int64_t key;
     bool scratch_only;
+    int64_t n_waiting; /* if there is none to do: those that wait for a prediction */
 } Purge;
 
 static bool take_purge(void *purge, DbRow *row, Error *error) {
     (void)error;
-    *(Purge *)purge = (Purge){db_int(row, 0), db_int(row, 1)};
+    *(Purge *)purge = (Purge){.key = db_int(row, 0), .scratch_only = db_int(row, 1)};
     return true;
 }
 
@@ -96,11 +97,13 @@ static bool purge_some(void *context, Db *db, Error *error) {
         PURGE("parts", "job, name", "job = $1"),
     };
     Purge *purge = context;
-    if (!db_query(db, "SELECT job, scratch_only FROM purges LIMIT 1", NULL, take_purge, purge,
-                  error))
+    if (!db_query(db,
+                  "SELECT job, scratch_only FROM purges WHERE scratch_only = 1 OR NOT EXISTS "
+                  "(SELECT 1 FROM jobs WHERE parent = purges.job AND pending = 1) LIMIT 1",
+                  NULL, take_purge, purge, error))
         return false;
     if (!purge->key)
-        return true;
+        return db_query_int(db, "SELECT count(*) FROM purges", NULL, &purge->n_waiting, error);
     int64_t allowed = PURGE_ROWS;
     for (size_t i = 0; i < (purge->scratch_only ? 1 : COUNT_OF(statements)); i++) {
         if (!db_execute(db, statements[i], DB_ARGS(DB_INT(purge->key), DB_INT(allowed)), error))
@@ -123,6 +126,7 @@ static bool tidy_once(Store *store, Error *error) {
     if (!db_transact(store->writer, purge_some, &purge, error))
         return false;
     store->may_purge = purge.key != 0;
+    store->purge_waits = purge.n_waiting > 0;
     store->may_shrink = true;
     return true;
 }

@@ -15,6 +15,8 @@ void store_close(Store *);
 bool store_get_job(Store *, const char *id, Arena *, JobInfo *, Error *);
 /* A NUL follows the bytes. Their `data` is NULL if the job has no such part. */
 bool store_get_part(Store *, int64_t job_key, JobPart, Arena *, Bytes *, Error *);
+/* The key of the job whose draws a prediction reads, which may have been deleted since. */
+bool store_get_parent(Store *, int64_t job_key, int64_t *parent_key, Error *);
 
 typedef struct {
     const JobState *state; /* NULL for any */

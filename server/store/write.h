@@ -10,6 +10,7 @@ typedef struct {
     const char *label; /* or NULL */
     int64_t ttl_ms;    /* negative for never */
     Bytes spec, program, data;
+    int64_t parent; /* for a prediction, the key of a job that must still exist; or 0 */
     const char *idempotency_key, *fingerprint; /* or NULL */
     const Error *refusal; /* if not NULL, the answer to anything but a repeated submission */
 } NewJob;

@@ -112,6 +112,14 @@ static int check_reply(Daemon *daemon, const Route *route, const char *id, const
     const char *path = hole ? daemon_printf(daemon, "%.*s%s%s", (int)(hole - route->path),
                                             route->path, id, hole + strlen("{id}"))
                             : route->path;
+    if (strstr(path, "/query"))
+        path = daemon_printf(daemon, "%s?expr=x", path);
+    if (strstr(path, "/loo"))
+        path = daemon_printf(daemon, "%s?variable=x", path);
+    if (strstr(path, "/compare"))
+        path = daemon_printf(
+            daemon, "%s?variable=x&jobs=%s,%s", path, id,
+            reply_string(daemon_fit(daemon, daemon_json(daemon, SMALL_JOB "}")), "id"));
     const Reply *reply = daemon_call(daemon, (Call){route->method, path, NULL, body, 0});
     const char *status =
         reply->status < 400 ? daemon_printf(daemon, "%d", reply->status) : "default";
@@ -146,11 +154,15 @@ static void every_route_answers_as_described(void **state) {
         bool is_model = strstr(route->path, "models"), is_density = strstr(route->path, "density");
         for (size_t i = 0; i < COUNT_OF(jobs); i++) {
             const char *body = daemon_json(daemon, "%s", jobs[i]);
+            if (strstr(route->path, "loo") || strstr(route->path, "compare"))
+                body = daemon_json(daemon, SMALL_JOB "}");
             const char *id = is_model ? "beta" : reply_string(daemon_fit(daemon, body), "id");
             if (is_model)
                 body = daemon_json(daemon, "{'stan': 'parameters { real a; }'}");
             if (strstr(route->path, "extend"))
                 body = "{\"draws\": 5}";
+            if (strstr(route->path, "predict"))
+                body = "{}";
             if (is_density)
                 body = daemon_json(daemon, "{'model': {'name': 'beta'}, 'points': [[0], [NaN]]}");
             assert_in_range(check_reply(daemon, route, id, *route->method == 'P' ? body : NULL),

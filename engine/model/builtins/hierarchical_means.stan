@@ -4,6 +4,9 @@ data {
   int<lower=1> N;
   array[N] int<lower=1> group;
   vector[N] y;
+  int<lower=0> N_new;
+  array[N_new] int<lower=1, upper=max(group) + 1> group_new;
+  int<lower=0, upper=1> with_log_lik;
 }
 transformed data {
   int J = max(group);
@@ -46,5 +49,14 @@ generated quantities {
       real spread_j = tau * sigma / sqrt(count[j] * square(tau) + square(sigma));
       theta[j] = mu + weight[j] * square(tau) * (y_mean + gap[j] - mu) + spread_j * std_normal_rng();
     }
+  }
+  vector[N_new] mean_new;
+  if (N_new > 0) {
+    mean_new = append_row(theta, mu + tau * std_normal_rng())[group_new];
+  }
+  array[N_new] real y_new = normal_rng(mean_new, sigma);
+  vector[with_log_lik * N] log_lik;
+  for (n in 1:with_log_lik * N) {
+    log_lik[n] = normal_lpdf(y[n] | theta[group[n]], sigma);
   }
 }

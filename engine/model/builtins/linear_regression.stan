@@ -3,6 +3,9 @@ data {
   int<lower=0> K;
   matrix[N, K] X;
   vector[N] y;
+  int<lower=0> N_new;
+  matrix[N_new, K] X_new;
+  int<lower=0, upper=1> with_log_lik;
 }
 transformed data {
   real y_mean = mean(y);
@@ -14,6 +17,7 @@ transformed data {
     x_scale[k] = spread(X[:, k]);
   }
   matrix[N, K] centred = X - rep_matrix(x_mean', N);
+  matrix[N_new, K] centred_new = X_new - rep_matrix(x_mean', N_new);
   vector[K] beta_scale = y_scale ./ x_scale;
 }
 parameters {
@@ -30,4 +34,13 @@ model {
 }
 generated quantities {
   real intercept = level - dot_product(x_mean, beta);
+  vector[N_new] mean_new = level + centred_new * beta;
+  array[N_new] real y_new = normal_rng(mean_new, sigma);
+  vector[with_log_lik * N] log_lik;
+  if (with_log_lik) {
+    vector[N] eta = level + centred * beta;
+    for (n in 1:N) {
+      log_lik[n] = normal_lpdf(y[n] | eta[n], sigma);
+    }
+  }
 }

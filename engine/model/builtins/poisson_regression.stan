@@ -3,6 +3,9 @@ data {
   int<lower=0> K;
   matrix[N, K] X;
   array[N] int<lower=0> y;
+  int<lower=0> N_new;
+  matrix[N_new, K] X_new;
+  int<lower=0, upper=1> with_log_lik;
 }
 transformed data {
   real y_level = log(mean(to_vector(y)) + 0.5 / N);
@@ -13,6 +16,7 @@ transformed data {
     x_scale[k] = spread(X[:, k]);
   }
   matrix[N, K] centred = X - rep_matrix(x_mean', N);
+  matrix[N_new, K] centred_new = X_new - rep_matrix(x_mean', N_new);
   vector[K] beta_scale = inv(x_scale);
 }
 parameters {
@@ -27,4 +31,13 @@ model {
 }
 generated quantities {
   real intercept = level - dot_product(x_mean, beta);
+  vector[N_new] mean_new = exp(level + centred_new * beta);
+  array[N_new] int y_new = poisson_rng(mean_new);
+  vector[with_log_lik * N] log_lik;
+  if (with_log_lik) {
+    vector[N] eta = level + centred * beta;
+    for (n in 1:N) {
+      log_lik[n] = poisson_log_lpmf(y[n] | eta[n]);
+    }
+  }
 }

@@ -1,0 +1,160 @@
+/* GET /v1/jobs/{id}/query: the summary of a Stan expression over the committed draws. */
+#include "model/query.h"
+
+#include "api/handlers.h"
+#include "api/summary.h"
+#include "lang/lang.h"
+#include "store/cursor.h"
+#include "util/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The first random stream of a query: clear of the chains', and of transformed data's. */
+#define QUERY_STREAMS ((uint64_t)1 << 33)
+
+typedef struct {
+    const char *expression;
+    double probabilities[MOST_QUANTILES];
+    size_t n_quantiles;
+} Asked;
+
+typedef struct {
+    Request *request;
+    const SpecLimits *limits;
+    JobInfo job;
+    const JobLayout *layout;
+    Budget budget;
+    Arena arena; /* for the program and the values */
+    JobSpec *spec;
+    Model *model;
+    ModelQuery *query;
+    Columns columns; /* that the expression reads */
+    double *cells;   /* their values in one draw */
+} Evaluation;
+
+static bool blame_expression(const char *expression, Error *error) {
+    if (error->kind == ERROR_PROGRAM && strchr(expression, ' ') && !strchr(expression, '+'))
+        error_append(error, "\n(in a URL, + stands for a space: write %%2B to add)");
+    return error_at_field(error, "expr");
+}
+
+static bool prepare(Evaluation *run, const char *expression, Error *error) {
+    const App *app = run->request->app;
+    if (!(run->spec = spec_load(app->store, run->job.key, error)))
+        return false;
+    const StanProgram *program =
+        stan_parse_query(&run->arena, run->spec->program->source, expression, error);
+    if (!program)
+        return blame_expression(expression, error);
+    ModelSettings settings = {.limits = run->limits->model, .seed = spec_data_seed(run->spec)};
+    if (!(run->model = model_new(program, &run->spec->data, &settings, error)))
+        return false;
+    run->query = model_query_new(run->model, error);
+    return run->query || error_at_field(error, "expr");
+}
+
+static bool find_columns(Evaluation *run, Error *error) {
+    size_t n_variables, n_cells = 0;
+    const size_t *read = model_query_variables(run->query, &n_variables);
+    const Variable *variables = model_layout(run->model)->variables;
+    for (size_t v = 0; v < n_variables; v++)
+        n_cells += variables[read[v]].count;
+    run->columns.items = ARENA_NEW(&run->request->arena, size_t, n_cells + 1);
+    run->cells = ARENA_NEW(&run->request->arena, double, n_cells + 1);
+    if (!run->columns.items || !run->cells)
+        return out_of_memory(error);
+    for (size_t v = 0; v < n_variables; v++)
+        for (size_t i = 0; i < variables[read[v]].count; i++)
+            run->columns.items[run->columns.count++] =
+                run->layout->n_stats + variables[read[v]].first + i;
+    return columns_check_saved(run->layout, run->columns, error);
+}
+
+static bool evaluate_chain(Evaluation *run, size_t chain, size_t count, double *values,
+                           Error *error) {
+    const App *app = run->request->app;
+    DrawRange range = {run->job.key, chain, run->columns.items, run->columns.count, 0, count, 1};
+    DrawCursor *cursor = draw_cursor_new(app->store, &range, error);
+    Rng rng = rng_stream((uint64_t)run->spec->seed, QUERY_STREAMS + chain);
+    bool ok = cursor != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = api_check_stop(run->limits, error) && draw_cursor_next(cursor, run->cells, error);
+        if (ok &&
+            model_query_evaluate(run->query, run->cells, &rng, &values[i], error) != EVAL_OK) {
+            error_prepend(error, "in draw %zu of chain %zu: ", i + 1, chain + 1);
+            ok = error_at_field(error, "expr");
+        }
+    }
+    draw_cursor_free(cursor);
+    return ok;
+}
+
+static bool evaluate(Evaluation *run, SeriesSet *draws, Error *error) {
+    size_t total;
+    const uint64_t *counts = columns_count_draws(run->request, &run->job, &total, error);
+    if (!counts)
+        return false;
+    if (total == 0)
+        return columns_fail_no_results(&run->job, "draws", error);
+    Series *chains = ARENA_NEW(&run->arena, Series, run->job.n_chains);
+    double *values = ARENA_NEW(&run->arena, double, total);
+    if (!chains || !values)
+        return out_of_memory(error);
+    *draws = (SeriesSet){chains, run->job.n_chains};
+    for (size_t c = 0; c < run->job.n_chains; values += counts[c++]) {
+        chains[c] = (Series){values, counts[c]};
+        if (!evaluate_chain(run, c, counts[c], values, error))
+            return false;
+    }
+    return true;
+}
+
+static bool write_row(Text *out, const Asked *asked, SeriesSet draws, Error *error) {
+    ColumnSummary row;
+    double quantiles[MOST_QUANTILES];
+    SummaryTable table = {.rows = &row,
+                          .probabilities = asked->probabilities,
+                          .n_quantiles = asked->n_quantiles,
+                          .quantiles = quantiles};
+    Summarizer *summarizer = summarizer_new();
+    bool ok = summarizer ? summarize_column(summarizer, draws, table.probabilities,
+                                            table.n_quantiles, &row, quantiles, error)
+                         : out_of_memory(error);
+    summarizer_free(summarizer);
+    if (ok)
+        summary_write_lone_row(out, asked->expression, &table);
+    return ok;
+}
+
+static bool answer(Request *request, const SpecLimits *limits, Error *error) {
+    const Asked *asked = request->state;
+    Evaluation run = {.request = request, .limits = limits, .budget.limit = limits->model.memory};
+    run.arena.budget = &run.budget;
+    SeriesSet draws = {0};
+    bool ok = columns_open_job(request, &run.job, &run.layout, error) &&
+              prepare(&run, asked->expression, error) && find_columns(&run, error) &&
+              evaluate(&run, &draws, error) &&
+              write_row(&request->response.body, asked, draws, error);
+    model_query_free(run.query);
+    model_free(run.model);
+    spec_free(run.spec);
+    arena_free(&run.arena);
+    return ok;
+}
+
+static bool start(Request *request, Error *error) {
+    return api_work(request, answer, NULL, error);
+}
+
+bool query_get(Request *request, Error *error) {
+    Asked *asked = api_new_state(request, sizeof *asked, error);
+    if (!asked ||
+        !summary_read_quantiles(request, asked->probabilities, &asked->n_quantiles, error))
+        return false;
+    asked->expression = request_parameter(request, "expr");
+    if (asked->expression && *asked->expression)
+        return api_after_wait(request, NULL, start, error);
+    error_set(error, ERROR_INVALID, "expr is required: a Stan expression, such as p[2] > p[1]");
+    return error_at_field(error, "expr");
+}

@@ -1,0 +1,156 @@
+#include "spec/prediction.h"
+
+#include "model/builtin.h"
+#include "spec/data.h"
+#include "spec/fields.h"
+#include "spec/overlay.h"
+#include "store/cursor.h"
+#include "util/memory.h"
+#include "util/names.h"
+
+#include <string.h>
+
+typedef struct {
+    const SpecRequest *request;
+    const SpecLimits *limits;
+    Store *store;
+    JobSpec *spec; /* the parent's, until it has been made the prediction's */
+    Arena scratch;
+    const cJSON *root;
+    ModelInput input; /* how the parent was given its model, and the data in the end */
+    const Builtin *builtin;
+    DataSet fitted, fresh;
+} Reading;
+
+static const cJSON *read_stored(Arena *arena, const char *json, Error *error) {
+    DocumentLimits none = {SIZE_MAX / 2, CJSON_NESTING_LIMIT};
+    return document_read(arena, json, strlen(json), "", none, error);
+}
+
+static bool read_model(Reading *reading, Error *error) {
+    const cJSON *stored = read_stored(&reading->scratch, reading->spec->json, error);
+    if (!stored)
+        return false;
+    const cJSON *choice = field_member(stored, "model")->child;
+    reading->input = (ModelInput){
+        .program = reading->spec->program, .key = choice->string, .value = choice->valuestring};
+    return strcmp(choice->string, "name") != 0 ||
+           (reading->builtin = builtin_find(choice->valuestring, error));
+}
+
+static bool read_json_data(Reading *reading, Error *error) {
+    const cJSON *object = field_member(reading->root, "data");
+    Bytes part = reading->request->data;
+    if (part.data && object) {
+        error_set(error, ERROR_INVALID, "data is given both as a part and as a key of the job");
+        return error_at_field(error, "data");
+    }
+    if ((part.data && !(object = document_read(&reading->scratch, part.data, part.size, "data",
+                                               reading->limits->document, error))) ||
+        (object && !field_object(object, "data", error)))
+        return false;
+    Arena *arena = &reading->spec->arena;
+    if (reading->builtin)
+        return data_read_set(arena, object, NULL, 0, &reading->fresh, error) &&
+               builtin_check_names(reading->builtin, &reading->fresh, error) &&
+               builtin_check_prediction(reading->builtin, &reading->fresh, error);
+    size_t count;
+    const char **names = input_declared_names(&reading->scratch, reading->spec->program, BLOCK_DATA,
+                                              BLOCK_DATA, &count);
+    if (!names)
+        return out_of_memory(error);
+    if (!data_read_set(arena, object, names, count, &reading->fresh, error))
+        return false;
+    /* Otherwise a misspelt name would give the fit's own predictions, as if they were new. */
+    if (reading->fresh.count == 0 && cJSON_IsObject(object) && object->child) {
+        names_unknown(names, count, object->child->string, "data variable", error);
+        return error_at_field(error, "data.%.100s", object->child->string);
+    }
+    return true;
+}
+
+static bool read_data(Reading *reading, Error *error) {
+    const StanProgram *program = reading->spec->program;
+    return read_json_data(reading, error) &&
+           overlay_data(&reading->spec->arena, program, &reading->fitted, &reading->fresh,
+                        &reading->input.data, error) &&
+           model_check_data(program, &reading->input.data, &reading->limits->model, error);
+}
+
+/* The parameters of the parent's first draw. */
+static double *read_draw(Reading *reading, const JobLayout *layout, Error *error) {
+    size_t count = layout_parameter_count(layout);
+    size_t *columns = ARENA_NEW(&reading->scratch, size_t, count + 1);
+    double *draw = ARENA_NEW(&reading->scratch, double, count + 1);
+    if (!columns || !draw) {
+        out_of_memory(error);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        columns[i] = layout->n_stats + i;
+    DrawRange range = {reading->spec->parent.key, 0, columns, count, .count = 1, .step = 1};
+    DrawCursor *cursor = draw_cursor_new(reading->store, &range, error);
+    bool ok = cursor && draw_cursor_next(cursor, draw, error);
+    draw_cursor_free(cursor);
+    return ok ? draw : NULL;
+}
+
+static bool check_meaning(Reading *reading, const JobLayout *layout, Error *error) {
+    if (reading->builtin) /* its table has said which data may change */
+        return true;
+    const JobSpec *spec = reading->spec;
+    ModelSettings settings = {.limits = reading->limits->model, .seed = spec_data_seed(spec)};
+    const double *draw = read_draw(reading, layout, error);
+    Model *fitted = draw ? model_new(spec->program, &reading->fitted, &settings, error) : NULL;
+    Model *updated = fitted ? model_new(spec->program, &spec->data, &settings, error) : NULL;
+    bool ok = updated && model_check_prediction(fitted, updated, draw, error);
+    model_free(updated);
+    model_free(fitted);
+    return ok;
+}
+
+static bool read_request(Reading *reading, const JobInfo *job, int64_t draws, Error *error) {
+    static const char *const keys[] = {"data", "seed", "save", "timeout_s", "ttl_s", "label"};
+    if (reading->request->model.data) {
+        error_set(error, ERROR_INVALID, "a prediction has the model of its parent, and takes none");
+        return error_at_field(error, "model");
+    }
+    JobSpec *spec = reading->spec;
+    reading->fitted = spec->data;
+    reading->root = input_read_root(&reading->scratch, reading->request, reading->limits, error);
+    if (!reading->root || !field_check_keys(reading->root, "", keys, COUNT_OF(keys), error) ||
+        !read_model(reading, error) || !read_data(reading, error))
+        return false;
+    SpecParent parent = {.id = arena_printf(&spec->arena, "%s", job->id),
+                         .key = job->key,
+                         .data_seed = (int64_t)spec_data_seed(spec),
+                         .new_rows = spec->parent.new_rows};
+    for (size_t i = 0; i < reading->fresh.count; i++)
+        parent.new_rows |= reading->fresh.items[i].rank > 0;
+    return (parent.id || out_of_memory(error)) &&
+           spec_derive(spec, reading->root, &reading->input, parent, draws, reading->limits, error);
+}
+
+JobSpec *prediction_read(const SpecRequest *request, const SpecLimits *limits, Store *store,
+                         const JobInfo *parent, const JobLayout *layout, int64_t draws,
+                         Error *error) {
+    Reading reading = {request, limits, store, .spec = spec_load(store, parent->key, error)};
+    bool ok = reading.spec && read_request(&reading, parent, draws, error) &&
+              check_meaning(&reading, layout, error);
+    arena_free(&reading.scratch);
+    if (ok)
+        return reading.spec;
+    spec_free(reading.spec);
+    return NULL;
+}
+
+bool prediction_has_new_rows(Store *store, int64_t job_key, bool *has_new_rows, Error *error) {
+    Arena arena = {0};
+    Bytes json;
+    const cJSON *stored = store_get_part(store, job_key, PART_SPEC, &arena, &json, error)
+                              ? read_stored(&arena, json.data ? json.data : "{}", error)
+                              : NULL;
+    *has_new_rows = cJSON_IsTrue(field_member(field_member(stored, "parent"), "new_rows"));
+    arena_free(&arena);
+    return stored != NULL;
+}
