@@ -60,7 +60,8 @@ bool jobs_reply(Request *request, int ended_status, Error *error) {
 }
 
 static bool reply_with_job(Request *request, Error *error) {
-    return jobs_reply(request, 200, error);
+    const App *app = request->app;
+    return request_reuse(request, store_version(app->store)) || jobs_reply(request, 200, error);
 }
 
 bool jobs_get(Request *request, Error *error) {

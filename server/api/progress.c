@@ -41,6 +41,8 @@ static bool write_progress(Request *request, Error *error) {
 static bool reply_with_progress(Request *request, Error *error) {
     enum { QUICK_ROWS = 200 };
     const App *app = request->app;
+    if (request_reuse(request, runner_progress_version(app->runner, request->id)))
+        return true;
     JobProgress *progress = api_new_state(request, sizeof *progress, error);
     if (!progress || !runner_progress(app->runner, request->id, request_parameter(request, "after"),
                                       &request->arena, progress, error))

@@ -192,6 +192,7 @@ void exchange_end(void *server, struct MHD_Connection *connection, void **slot,
     client_expect(exchange->client, 0);
     request_drop_body(request);
     text_free(&request->response.body);
+    text_free(&exchange->key.address);
     arena_free(&request->arena);
     free(exchange);
     *slot = NULL;

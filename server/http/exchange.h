@@ -5,6 +5,7 @@
 #include "http/access.h"
 #include "http/clients.h"
 #include "http/helpers.h"
+#include "http/recent.h"
 #include "http/server.h"
 
 #include <microhttpd.h>
@@ -21,6 +22,7 @@ struct HttpServer {
     struct MHD_Daemon *daemon;
     Clients *clients;
     Helpers *helpers;
+    Recent *recent;
 
     atomic_bool draining;
     atomic_size_t in_flight, body_bytes;
@@ -46,6 +48,7 @@ typedef struct {
     bool paused; /* the event thread's alone */
     bool failed;
     Error error;
+    ReplyKey key;
 
     size_t sent; /* of the stream's present block */
     bool stream_done;

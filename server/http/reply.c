@@ -14,6 +14,32 @@ void response_header(Response *response, const char *name, const char *value) {
     response->headers[response->n_headers++].value = value;
 }
 
+static void add_with_nul(Text *address, const char *word) {
+    text_add_bytes(address, word, strlen(word) + 1);
+}
+
+static enum MHD_Result add_parameter(void *address, enum MHD_ValueKind kind, const char *name,
+                                     const char *value) {
+    (void)kind;
+    add_with_nul(address, name);
+    add_with_nul(address, value ? value : "");
+    return MHD_YES;
+}
+
+bool request_reuse(Request *request, uint64_t version) {
+    Exchange *exchange = (Exchange *)request;
+    ReplyKey *key = &exchange->key;
+    add_with_nul(&key->address, exchange->route->path);
+    add_with_nul(&key->address, request->id);
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
+                              &key->address);
+    key->version = version;
+    if (!recent_find(exchange->server->recent, key, &request->response))
+        return false;
+    key->version = 0; /* it is kept already */
+    return true;
+}
+
 static bool fill_block(Request *request, Error *error) {
     Exchange *exchange = (Exchange *)request;
     Response *response = &request->response;
@@ -85,6 +111,7 @@ enum MHD_Result reply_send(Exchange *exchange, bool then_close) {
     Response *response = &exchange->request.response;
     if (exchange->failed || !text_check(&response->body, &exchange->error))
         become_problem(exchange);
+    recent_keep(exchange->server->recent, &exchange->key, response);
     struct MHD_Response *reply = make_reply(exchange);
     if (!reply)
         return MHD_NO;

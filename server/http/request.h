@@ -5,6 +5,8 @@
 #include "base/arena.h"
 #include "util/text.h"
 
+#include <stdint.h>
+
 typedef struct Request Request;
 
 /* Fills request->response; or fails, and the Error becomes the reply. */
@@ -62,6 +64,11 @@ bool request_count(const Request *, const char *name, size_t min, size_t max, si
 void request_drop_body(Request *);
 /* Whether the client is still there. */
 bool request_is_connected(const Request *);
+
+/* Fills the response and returns true if the same route, id and query were lately answered at this
+ * version; otherwise the coming reply is kept for next time. Take the version before reading
+ * anything: it must change whenever the reply would. A version of 0 matches nothing. */
+bool request_reuse(Request *, uint64_t version);
 
 /* Borrows both strings. */
 void response_header(Response *, const char *name, const char *value);

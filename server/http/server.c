@@ -124,7 +124,8 @@ bool http_start(HttpServer *server, const Route *routes, size_t n_routes, void *
     server->app = app;
     server->clients = clients_new(settings->client_timeout_s, settings->max_connections);
     server->helpers = helpers_new(2 * settings->threads);
-    if (!server->clients || !server->helpers)
+    server->recent = recent_new();
+    if (!server->clients || !server->helpers || !server->recent)
         return out_of_memory(error);
     struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)settings->tls_cert},
                                    {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)settings->tls_key},
@@ -178,6 +179,7 @@ void http_free(HttpServer *server) {
         close(server->socket);
     helpers_free(server->helpers);
     clients_free(server->clients);
+    recent_free(server->recent);
     free(server);
 }
 

@@ -111,6 +111,7 @@ void batch_done(Job *job, const Batch *batch) {
             lane->history[r] = lane->history[chain->n_history + r];
     }
     job->committed_state = batch->commit.state;
+    job->revision++;
     job_unblock(job);
     pthread_mutex_unlock(&job->lock);
     if (batch->releases_summary)

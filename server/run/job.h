@@ -95,11 +95,12 @@ struct Job {
 
     pthread_mutex_t lock; /* guards this group */
     Stage stage;
-    bool is_live;   /* its lanes have its progress */
-    size_t n_busy;  /* lanes that are not resting */
-    JobState state; /* running, or how it ends */
-    Error error;    /* for a job that fails or times out */
-    bool announces; /* the state is to be committed ahead of the summary */
+    bool is_live;      /* its lanes have its progress */
+    uint64_t revision; /* rises with each change to that progress, or to committed_state */
+    size_t n_busy;     /* lanes that are not resting */
+    JobState state;    /* running, or how it ends */
+    Error error;       /* for a job that fails or times out */
+    bool announces;    /* the state is to be committed ahead of the summary */
     JobState committed_state;
     LeaseOutcome outcome;
     const JobSummary *summary;

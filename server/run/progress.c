@@ -190,6 +190,22 @@ bool runner_progress(Runner *runner, const char *id, const char *after, Arena *a
     return true;
 }
 
+uint64_t runner_progress_version(Runner *runner, const char *id) {
+    /* The top bit sets these apart from the store's versions, and the epoch from other leases'. */
+    enum { REVISION_BITS = 40 };
+    uint64_t version = 0;
+    Job *job = runner_find(runner, id);
+    if (job) {
+        pthread_mutex_lock(&job->lock);
+        if (job->is_live)
+            version = UINT64_C(1) << 63 | (uint64_t)job->claim.lease.epoch << REVISION_BITS |
+                      job->revision;
+        pthread_mutex_unlock(&job->lock);
+        job_release(job);
+    }
+    return version ? version : store_version(runner->store);
+}
+
 static uint64_t rows_before(const char *cursor) {
     uint64_t rows = 0;
     for (char *end; isdigit((unsigned char)*cursor); cursor = end + (*end == '.'))

@@ -21,3 +21,6 @@ typedef struct {
 /* `after` is NULL, "" or an earlier cursor; anything else is ERROR_INVALID at the field "after".
  * The result lives in the arena. */
 bool runner_progress(Runner *, const char *id, const char *after, Arena *, JobProgress *, Error *);
+
+/* As store_version, for what runner_progress gives of this job, apart from the ageing of eta_s. */
+uint64_t runner_progress_version(Runner *, const char *id);

@@ -120,6 +120,7 @@ static bool add_history(Slice *slice, Error *error) {
     bool ok = lane->n_history < lane->history_capacity;
     if (ok)
         lane->history[lane->n_history++] = row;
+    lane->job->revision++;
     slice->is_full |= lane->n_reported % HISTORY_BLOCK_ROWS == 0;
     pthread_mutex_unlock(&lane->job->lock);
     slice->has_history = true;
@@ -177,6 +178,7 @@ static void publish(const Slice *slice) {
     pthread_mutex_lock(&job->lock);
     ChainProgress before = lane->snapshot.progress;
     lane->snapshot = (ChainSnapshot){lane->index, now, lane->cpu_s};
+    job->revision++;
     for (size_t c = 0; c < job->claim.n_chains; c++)
         n_rows += job->lanes[c].committed_history + job->lanes[c].n_history;
     pthread_mutex_unlock(&job->lock);

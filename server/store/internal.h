@@ -6,6 +6,7 @@
 #include "util/memory.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum { STORE_IDLE_READERS = 16, ERROR_RECORD_VERSION = 1 };
 
@@ -15,6 +16,8 @@ struct Store {
     pthread_mutex_t lock; /* for the readers that are not in use */
     Db *readers[STORE_IDLE_READERS];
     size_t n_readers;
+    bool is_shared;               /* other daemons may write to it */
+    _Atomic uint64_t write_marks; /* one before each write and one after */
 
     /* The writer's. */
     bool may_purge, may_shrink;

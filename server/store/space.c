@@ -137,8 +137,15 @@ bool store_tidy(Store *store, Error *error) {
             tidy_once(store, error));
 }
 
+static bool write_once(Store *store, StoreBody *body, void *context, Error *error) {
+    store->write_marks++;
+    bool ok = db_transact(store->writer, body, context, error);
+    store->write_marks++;
+    return ok;
+}
+
 bool store_write(Store *store, StoreBody *body, void *context, Error *error) {
-    if (db_transact(store->writer, body, context, error))
+    if (write_once(store, body, context, error))
         return true;
     if (error->kind != ERROR_DISK_FULL)
         return false;
@@ -146,5 +153,5 @@ bool store_write(Store *store, StoreBody *body, void *context, Error *error) {
     while (store_is_untidy(store) && store_tidy(store, error))
         continue;
     db_settle(store->writer, DB_SETTLE_SHRINK, error);
-    return db_transact(store->writer, body, context, error);
+    return write_once(store, body, context, error);
 }

@@ -34,6 +34,7 @@ Store *store_open(const char *location, Error *error) {
     }
     pthread_mutex_init(&store->lock, NULL);
     store->may_purge = store->may_shrink = true;
+    store->is_shared = strstr(location, "://");
     store->writer = db_open(location, DB_WRITER, error);
     if (store->writer && db_transact(store->writer, migrate, NULL, error))
         return store;
@@ -51,6 +52,11 @@ void store_close(Store *store) {
     pthread_mutex_destroy(&store->lock);
     free(store->location);
     free(store);
+}
+
+uint64_t store_version(const Store *store) {
+    uint64_t marks = store->write_marks;
+    return store->is_shared || marks % 2 ? 0 : marks + 1;
 }
 
 static Db *take_reader(Store *store, Error *error) {

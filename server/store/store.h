@@ -12,6 +12,10 @@ typedef struct Store Store;
 Store *store_open(const char *location, Error *);
 void store_close(Store *);
 
+/* If this gives the same number twice, no job changed in between. It gives 0 when it cannot tell:
+ * during a write, and whenever other daemons may be writing too. */
+uint64_t store_version(const Store *);
+
 bool store_get_job(Store *, const char *id, Arena *, JobInfo *, Error *);
 /* A NUL follows the bytes. Their `data` is NULL if the job has no such part. */
 bool store_get_part(Store *, int64_t job_key, JobPart, Arena *, Bytes *, Error *);

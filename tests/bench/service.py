@@ -56,9 +56,9 @@ def poll_path(daemon: Daemon, job: str) -> str:
 
 
 def polling(settings: Settings) -> Report:
-    report = Report(["Progress of", "mcmcd, replies/s", "Bare, replies/s", "Ratio"])
+    report = Report(["Polling", "mcmcd, replies/s", "Bare, replies/s", "Ratio"])
     turns, pipe = 3, subprocess.PIPE
-    seconds = settings.budget / (4 * turns)
+    seconds = settings.budget / (8 * turns)
 
     def compare(what: str, path: str) -> None:
         command = [
@@ -75,8 +75,11 @@ def polling(settings: Settings) -> Report:
 
     with start_daemon(settings) as daemon:
         finished = f"/v1/jobs/{daemon.fit(SMALL_JOB)[0]['id']}"
-        compare("a finished job", poll_path(daemon, finished))
-        compare("a running job", poll_path(daemon, start_long_job(daemon, 1)))
+        compare("A finished job, with its summary", finished)
+        compare("Its progress", poll_path(daemon, finished))
+        running = start_long_job(daemon, 1)
+        compare("A running job", running)
+        compare("Its progress", poll_path(daemon, running))
     return report
 
 

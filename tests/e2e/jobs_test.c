@@ -113,6 +113,38 @@ static void a_running_job_is_followed_exported_and_deleted(void **state) {
     expect_problem(daemon_post(daemon, NULL, "/v1/jobs/%s/cancel", id), 404, NULL, id);
 }
 
+/* Each poll is made twice, so that a kept reply is there to be served wrongly. */
+static const Reply *poll_twice(Daemon *daemon, const char *id, const char *route) {
+    daemon_get(daemon, "/v1/jobs/%s%s", id, route);
+    return daemon_get(daemon, "/v1/jobs/%s%s", id, route);
+}
+
+static void polls_show_each_change_at_once(void **state) {
+    Daemon *daemon = *state;
+    const char *id = daemon_submit(daemon, daemon_json(daemon, "{" ENDLESS_JOB "}"));
+    double before = 0;
+    for (int rises = 0, tries = 0; rises < 3; tries++) {
+        double now = reply_number(poll_twice(daemon, id, "/progress"), "chains.0.iteration");
+        assert_true(now >= before && tries < 2000);
+        rises += now > before;
+        before = now;
+        usleep(10000);
+    }
+    assert_string_equal(reply_string(poll_twice(daemon, id, ""), "state"), "running");
+    expect_status(daemon_post(daemon, NULL, "/v1/jobs/%s/cancel", id), 200);
+    assert_string_equal(reply_string(daemon_get(daemon, "/v1/jobs/%s", id), "state"), "cancelled");
+    assert_string_equal(reply_string(daemon_get(daemon, "/v1/jobs/%s/progress", id), "state"),
+                        "cancelled");
+    assert_string_equal(reply_string(poll_twice(daemon, id, "/progress?after=999"), "cursor"),
+                        "999");
+    assert_string_equal(reply_string(poll_twice(daemon, id, "/progress?after=998"), "cursor"),
+                        "998");
+    expect_status(poll_twice(daemon, id, ""), 200);
+    expect_status(daemon_delete(daemon, "/v1/jobs/%s", id), 204);
+    expect_status(daemon_get(daemon, "/v1/jobs/%s", id), 404);
+    expect_status(daemon_get(daemon, "/v1/jobs/%s/progress?after=998", id), 404);
+}
+
 static void lists_are_filtered_and_paged_newest_first(void **state) {
     Daemon *daemon = *state;
     const char *ids[3], *job = daemon_json(daemon, "{" TINY_JOB ", 'label': 'a b&\xC3\xA9\\''}");
@@ -188,6 +220,7 @@ int main(void) {
         cmocka_unit_test(waiting_ends_with_the_time_or_with_the_job),
         cmocka_unit_test(progress_pages_through_its_history),
         cmocka_unit_test(a_running_job_is_followed_exported_and_deleted),
+        cmocka_unit_test(polls_show_each_change_at_once),
         cmocka_unit_test(lists_are_filtered_and_paged_newest_first),
         cmocka_unit_test(a_retry_with_the_same_key_gives_the_same_job),
         cmocka_unit_test(timeouts_and_expiry_take_effect),
