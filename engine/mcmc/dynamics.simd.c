@@ -6,7 +6,6 @@ typedef double Lanes
 
 #define AT(vector, i) (*(Lanes *)((vector) + (i)))
 #define TOTAL(lanes) (((lanes)[0] + (lanes)[2]) + ((lanes)[1] + (lanes)[3]))
-#define FOR_LANES(i, padded) for (size_t i = 0; i < (padded); i += METRIC_LANES)
 
 enum { BLOCK = 4 * METRIC_LANES };
 
@@ -18,10 +17,11 @@ static inline void add_rows(const Metric *metric, size_t count, const double *we
     for (; i + BLOCK <= padded; i += BLOCK) {
         Lanes sums[4] = {0};
         const double *row = metric->rows + i;
-        for (size_t k = 0; k < count; k++, row += padded)
+        for (size_t k = 0; k < count; k++, row += padded) {
 #pragma GCC unroll 4
             for (size_t j = 0; j < 4; j++)
                 sums[j] += weights[k] * AT(row, j * METRIC_LANES);
+        }
 #pragma GCC unroll 4
         for (size_t j = 0; j < 4; j++) {
             if (base)
@@ -69,7 +69,7 @@ static inline void whiten(const Metric *metric, Particle *particle) {
     const double *scale = metric->scale, *gradient = particle->gradient;
     double *scaled = metric->rank ? metric->work : particle->force;
     size_t padded = metric->padded;
-    FOR_LANES(i, padded) {
+    for (size_t i = 0; i < padded; i += METRIC_LANES) {
         AT(scaled, i) = AT(scale, i) * AT(gradient, i);
     }
     if (metric->rank)
@@ -81,14 +81,14 @@ static void depart(const Metric *metric, Stride stride, const Particle *from, Pa
     const double *origin = from->x, *velocity = to->momentum;
     double *momentum = to->momentum, *x = to->x;
     size_t padded = metric->padded;
-    FOR_LANES(i, padded) {
+    for (size_t i = 0; i < padded; i += METRIC_LANES) {
         AT(momentum, i) = AT(before, i) + stride.kick * AT(force, i);
     }
     if (metric->rank) {
         apply_shape(metric, momentum, metric->work);
         velocity = metric->work;
     }
-    FOR_LANES(i, padded) {
+    for (size_t i = 0; i < padded; i += METRIC_LANES) {
         AT(x, i) = AT(origin, i) + stride.drift * AT(scale, i) * AT(velocity, i);
     }
 }
@@ -98,7 +98,7 @@ static double arrive(const Metric *metric, Stride stride, Particle *particle) {
     double *momentum = particle->momentum;
     size_t padded = metric->padded;
     whiten(metric, particle);
-    FOR_LANES(i, padded) {
+    for (size_t i = 0; i < padded; i += METRIC_LANES) {
         AT(momentum, i) += stride.kick * AT(force, i);
     }
     return 0.5 * dot(padded, momentum, momentum);
@@ -107,7 +107,7 @@ static double arrive(const Metric *metric, Stride stride, Particle *particle) {
 static bool join(size_t padded, const Momenta *early, const Momenta *late, double *sum) {
     const Momenta a = *early, b = *late;
     Lanes dots[6] = {0};
-    FOR_LANES(i, padded) {
+    for (size_t i = 0; i < padded; i += METRIC_LANES) {
         Lanes whole = AT(a.sum, i) + AT(b.sum, i);
         Lanes front = AT(a.sum, i) + AT(b.first, i), back = AT(a.last, i) + AT(b.sum, i);
         dots[0] += whole * AT(a.first, i);

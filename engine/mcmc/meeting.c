@@ -1,10 +1,7 @@
 /* What chains do when they meet in warm-up. Those at the same level of density share a metric and a
  * step size, and all agree on the next window. Positions are never exchanged, so chains in separate
  * modes go on disagreeing, and R-hat shows it. */
-#include "mcmc/fisher.h"
-#include "mcmc/group.h"
-
-#include <math.h>
+#include "mcmc/pool.h"
 
 /* Lengths, in iterations. */
 #define MIN_WINDOW 15
@@ -22,31 +19,10 @@
 #define SETTLED_DRAWS 6
 #define SETTLED_RHAT 1.15
 
-/* Operations that a fit may take for each one spent on its window, and for each step by which
- * trajectories are longer than short ones. Dense products run some 25 times faster than a
- * gradient's operations. */
-#define FIT_BUDGET_PER_STEP 3.5
-#define SHORT_TRAJECTORY 7
-#define MAX_FIT_BUDGET 60
 /* Of dual averaging, once the metric is fixed. */
 #define STEP_GAIN 2
-/* A step that is this much of the longest has reached it. */
-#define NEARLY 0.92
-#define MAX_RAISED_TARGET 0.97
-/* So many rough trajectories come from a wall of rejected points, which no step is small enough
- * for. */
-#define WALL_ROUGHNESS 0.4
-/* The plain stride leaves heavy tails sooner than the matched one, whose own gain grows with the
- * dimension. It is taken up to these, by posteriors that are not near normal, or that are rough. */
-#define MAX_SKEWED_PLAIN_DIM 5
-#define MAX_ROUGH_PLAIN_DIM 30
-/* Repeats aim at this many iterations for an independent draw, within a limit on gradients. */
-#define WANTED_SLOWNESS 3
-#define MAX_REPEATED_GRADIENTS 200
-/* Past this, as between separate modes, they would only make the warning later. */
-#define HOPELESS_SLOWNESS 60
-/* A mode with this much less log mass than another, and a margin for error, is no part of the
- * answer. */
+/* A mode with this much less log mass than another, and 1 more a dimension for the estimate's
+ * error, is no part of the answer. */
 #define NEGLIGIBLE_LOG_MASS 15
 
 typedef struct {
@@ -63,93 +39,14 @@ typedef struct {
     int64_t length;
 } Plan;
 
-static void share_metric(Group group, Arena *scratch) {
-    Chain *first = group.chains[0];
-    Warmup *warmup = warmup_of(first);
-    if (warmup->settings.metric == METRIC_UNIT)
-        return;
-    ArenaMark mark = arena_mark(scratch);
-    const Windows **windows = ARENA_NEW(scratch, const Windows *, group.count);
-    for (size_t c = 0; c < group.count; c++)
-        windows[c] = &warmup_of(group.chains[c])->windows;
-    fisher_fit_scale(&warmup->metric, windows, group.count);
-    if (warmup->metric.max_rank > 0) {
-        double cost = first->target->gradient_cost;
-        double iterations =
-            (double)group.count * (double)(warmup->window.end - warmup->window.start);
-        double spent = iterations * group_gradients(group) * (cost + 20 * (double)first->dim);
-        double budget =
-            spent *
-            MIN(FIT_BUDGET_PER_STEP * (group_gradients(group) - SHORT_TRAJECTORY), MAX_FIT_BUDGET);
-        ShapeRequest request = {warmup->settings.metric, cost, budget};
-        fisher_fit_shape(&warmup->metric, windows, group.count, request, scratch);
-    }
-    for (size_t c = 1; c < group.count; c++)
-        metric_copy(&warmup_of(group.chains[c])->metric, &warmup->metric);
-    arena_release(scratch, mark);
-}
-
-/* The geometric mean, but no chain gets much more than it found for itself. */
-static void share_step(Group group) {
-    double mean = 0;
-    for (size_t c = 0; c < group.count; c++)
-        mean += warmup_of(group.chains[c])->averaging.log_average / (double)group.count;
-    double allowed = fmin(0.05 * sqrt((double)group.chains[0]->dim), 0.2);
-    bool near_normal = exp(mean) > NEARLY * QUARTER_STEP && 1 - group_acceptance(group) < allowed;
-    for (size_t c = 0; c < group.count; c++) {
-        Warmup *warmup = warmup_of(group.chains[c]);
-        group.chains[c]->step_size = MIN(exp(mean), 2 * dual_averaging_result(&warmup->averaging));
-        warmup->near_normal = near_normal && warmup->matched;
-    }
-}
-
-/* Takes smaller steps after rough trajectories, or changes stride; true if it did either. */
-static bool revise_step(Group group) {
-    if (!warmup_of(group.chains[0])->settings.tunes_step)
-        return false;
-    double roughness = group_roughness(group);
-    bool is_rough = roughness > 0 && roughness < WALL_ROUGHNESS, revised = false;
-    for (size_t c = 0; c < group.count; c++) {
-        Chain *chain = group.chains[c];
-        Warmup *warmup = warmup_of(chain);
-        bool raise = is_rough && warmup->target_accept < MAX_RAISED_TARGET;
-        bool unmatch =
-            warmup->matched && ((raise && chain->dim <= MAX_ROUGH_PLAIN_DIM) ||
-                                (!warmup->near_normal && chain->dim <= MAX_SKEWED_PLAIN_DIM));
-        if (raise)
-            warmup->target_accept = 1 - 0.5 * (1 - warmup->target_accept);
-        if (unmatch)
-            warmup->matched = false;
-        if (raise || unmatch) {
-            chain->step_size *= 0.8;
-            warmup->near_normal = false;
-            revised = true;
-        }
-    }
-    return revised;
-}
-
-/* As when the last fit changed the metric so much that the step has not yet caught up. */
-static bool is_off_target(Group group) {
-    const Chain *chain = group.chains[0];
-    double misses = (1 - group_acceptance(group)) / (1 - warmup_of(chain)->target_accept);
-    return misses > 2 || (misses < 0.25 && fabs(chain->step_size / QUARTER_STEP - 1) > 1 - NEARLY);
-}
-
-static void choose_repeats(Group group) {
-    double affordable = MIN(MAX_REPEATED_GRADIENTS / group_gradients(group), WARMUP_MAX_REPEATS);
-    double slowness = group_slowness(group);
-    double wanted = slowness < HOPELESS_SLOWNESS ? round(slowness / WANTED_SLOWNESS) : 1;
-    for (size_t c = 0; c < group.count; c++)
-        warmup_of(group.chains[c])->repeats = (int)fmax(fmin(wanted, affordable), 1);
-}
-
-/* Whether a randomly started chain has settled where the posterior has next to no mass. */
+/* Whether a randomly started chain has settled where the posterior has next to no mass. A unit
+ * metric says nothing of a mode's width, and so nothing of its mass. */
 static bool is_lost(const Chain *chain, double log_mass_deficit) {
     return !chain->init_values && chain->settings->init == INIT_RANDOM &&
+           warmup_of(chain)->settings.metric != METRIC_UNIT &&
            warmup_of(chain)->window.end - warmup_of(chain)->started_at >= MIN_LOST_AGE &&
            chain_level_rise(chain) < 0.1 * log_mass_deficit &&
-           log_mass_deficit > NEGLIGIBLE_LOG_MASS + 0.5 * (double)chain->dim;
+           log_mass_deficit > NEGLIGIBLE_LOG_MASS + (double)chain->dim;
 }
 
 static void restart_lost_chains(const Group *groups, size_t n_groups) {
@@ -206,7 +103,7 @@ static Plan refit(const Meeting *meeting, Arena *scratch) {
         return (Plan){STAGE_DONE, 0};
     for (const Group *group = meeting->groups; group < meeting->groups + meeting->n_groups;
          group++) {
-        share_metric(*group, scratch);
+        pool_metric(*group, scratch);
         for (size_t c = 0; c < group->count; c++) {
             const Chain *chain = group->chains[c];
             Warmup *warmup = warmup_of(chain);
@@ -229,7 +126,7 @@ static Plan refit(const Meeting *meeting, Arena *scratch) {
         plan = plan_step(meeting);
     for (size_t g = 0; g < meeting->n_groups && plan.stage == STAGE_STEP; g++)
         if (age >= MIN_FITTING && group_roughness(meeting->groups[g]) > 0)
-            revise_step(meeting->groups[g]);
+            pool_revise_step(meeting->groups[g]);
     return plan;
 }
 
@@ -237,13 +134,13 @@ static Plan refit(const Meeting *meeting, Arena *scratch) {
 static Plan review(const Meeting *meeting) {
     bool revised = false;
     for (size_t g = 0; g < meeting->n_groups && meeting->done != meeting->total; g++)
-        revised |= revise_step(meeting->groups[g]) ||
-                   (meeting->done < MAX_FITTING && is_off_target(meeting->groups[g]));
+        revised |= pool_revise_step(meeting->groups[g]) ||
+                   (meeting->done < MAX_FITTING && pool_is_off_target(meeting->groups[g]));
     Plan plan = revised ? plan_step(meeting) : (Plan){STAGE_DONE, 0};
     if (meeting->total != WARMUP_AUTO)
         plan = plan_fixed(meeting->done, meeting->total, meeting->done);
     for (size_t g = 0; g < meeting->n_groups && plan.stage == STAGE_DONE; g++)
-        choose_repeats(meeting->groups[g]);
+        pool_repeats(meeting->groups[g]);
     return plan;
 }
 
@@ -274,7 +171,7 @@ void warmup_meet(Chain *const *chains, size_t count, Arena *scratch) {
                        .total = chains[0]->settings->warmup};
     meeting.n_groups = groups_form(meeting.chains, count, meeting.groups);
     for (size_t g = 0; g < meeting.n_groups && warmup->settings.tunes_step; g++)
-        share_step(meeting.groups[g]);
+        pool_step(meeting.groups[g]);
     Plan plan = warmup->stage == STAGE_STEP ? review(&meeting) : refit(&meeting, scratch);
     for (size_t c = 0; c < count; c++)
         follow(chains[c], plan);

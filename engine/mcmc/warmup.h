@@ -2,7 +2,8 @@
  *
  * Make a Warmup the first member of chain->kernel, call warmup_create, and use the functions below
  * as the KernelType's hooks, or from them. Transitions use `metric` and chain->step_size, and
- * report `balanced_acceptance`. warmup.c is one chain's part, and meeting.c what chains share. */
+ * report `balanced_acceptance` and `energy_rise`. warmup.c is one chain's part, and meeting.c what
+ * chains share. */
 #pragma once
 
 #include "mcmc/step_size.h"

@@ -195,6 +195,28 @@ static void only_modes_of_negligible_mass_are_abandoned(void **state) {
     assert_true(count_split_jobs(40) <= 1);
 }
 
+/* Equal masses, though the spike at 1.5 is higher by a factor of exp(20). */
+static double spike_and_slab(const TestTarget *self, const double *x, double *gradient) {
+    (void)self;
+    double sd = x[0] < 0 ? 0.1 : 0.1 * exp(-20), z = (x[0] - copysign(1.5, x[0])) / sd;
+    gradient[0] = -z / sd;
+    return fabs(x[0]) < 0.5 ? -INFINITY : -0.5 * z * z - log(sd);
+}
+
+static void a_low_but_wide_mode_is_kept(void **state) {
+    (void)state;
+    NutsSettings *nuts = (NutsSettings *)sampler;
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        nuts->metric = seed % 2 ? METRIC_AUTO : METRIC_UNIT;
+        ChainSettings settings = usual(seed);
+        settings.draws = 1;
+        TestRun run = sample(settings, 1, spike_and_slab);
+        for (size_t c = 0; c < settings.chains; c++)
+            assert_int_equal(((Warmup *)chain_set_chain(run.set, c)->kernel)->started_at, 0);
+        test_run_free(&run);
+    }
+}
+
 static void restarts_survive_reloading(void **state) {
     (void)state;
     const double deficit = 40;
@@ -297,6 +319,7 @@ int main(void) {
         cmocka_unit_test(one_stiff_direction_is_found_among_many),
         cmocka_unit_test(chains_in_separate_modes_stay_there_and_all_move),
         cmocka_unit_test(only_modes_of_negligible_mass_are_abandoned),
+        cmocka_unit_test(a_low_but_wide_mode_is_kept),
         cmocka_unit_test(restarts_survive_reloading),
         cmocka_unit_test(a_correlated_normal_ends_with_about_one_step_a_draw),
         cmocka_unit_test(a_funnel_shows_itself),

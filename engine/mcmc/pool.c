@@ -1,0 +1,108 @@
+#include "mcmc/pool.h"
+
+#include "mcmc/fisher.h"
+
+#include <math.h>
+
+/* Operations that a fit may take for each one spent on its window, and for each step by which
+ * trajectories are longer than short ones. Dense products run some 25 times faster than a
+ * gradient's operations. */
+#define FIT_BUDGET_PER_STEP 3.5
+#define SHORT_TRAJECTORY 7
+#define MAX_FIT_BUDGET 60
+/* A step that is this much of the longest has reached it. */
+#define NEARLY 0.92
+/* What a near-normal posterior may reject there, for each root of its dimension and at most. */
+#define NORMAL_MISSES 0.05
+#define MAX_NORMAL_MISSES 0.2
+#define STEP_CUT 0.8
+#define MAX_RAISED_TARGET 0.97
+/* So many rough trajectories come from a wall of rejected points, which no step is small enough
+ * for. */
+#define WALL_ROUGHNESS 0.4
+/* The plain stride leaves heavy tails sooner than the matched one, whose own gain grows with the
+ * dimension. It is taken up to these, by posteriors that are not near normal, or that are rough. */
+#define MAX_SKEWED_PLAIN_DIM 5
+#define MAX_ROUGH_PLAIN_DIM 30
+/* A limit on the gradients of one iteration, for repeats. */
+#define MAX_REPEATED_GRADIENTS 200
+/* Past this, as between separate modes, repeats would only delay the warning. */
+#define HOPELESS_SLOWNESS 60
+
+void pool_metric(Group group, Arena *scratch) {
+    Chain *first = group.chains[0];
+    Warmup *warmup = warmup_of(first);
+    if (warmup->settings.metric == METRIC_UNIT)
+        return;
+    ArenaMark mark = arena_mark(scratch);
+    const Windows **windows = ARENA_NEW(scratch, const Windows *, group.count);
+    for (size_t c = 0; c < group.count; c++)
+        windows[c] = &warmup_of(group.chains[c])->windows;
+    fisher_fit_scale(&warmup->metric, windows, group.count);
+    if (warmup->metric.max_rank > 0) {
+        double cost = first->target->gradient_cost;
+        double iterations =
+            (double)group.count * (double)(warmup->window.end - warmup->window.start);
+        double spent = iterations * group_gradients(group) * (cost + 20 * (double)first->dim);
+        double budget =
+            spent *
+            MIN(FIT_BUDGET_PER_STEP * (group_gradients(group) - SHORT_TRAJECTORY), MAX_FIT_BUDGET);
+        ShapeRequest request = {warmup->settings.metric, cost, budget};
+        fisher_fit_shape(&warmup->metric, windows, group.count, request, scratch);
+    }
+    for (size_t c = 1; c < group.count; c++)
+        metric_copy(&warmup_of(group.chains[c])->metric, &warmup->metric);
+    arena_release(scratch, mark);
+}
+
+void pool_step(Group group) {
+    double mean = 0;
+    for (size_t c = 0; c < group.count; c++)
+        mean += warmup_of(group.chains[c])->averaging.log_average / (double)group.count;
+    double allowed = fmin(NORMAL_MISSES * sqrt((double)group.chains[0]->dim), MAX_NORMAL_MISSES);
+    bool near_normal = exp(mean) > NEARLY * QUARTER_STEP && 1 - group_acceptance(group) < allowed;
+    for (size_t c = 0; c < group.count; c++) {
+        Warmup *warmup = warmup_of(group.chains[c]);
+        group.chains[c]->step_size = MIN(exp(mean), 2 * dual_averaging_result(&warmup->averaging));
+        warmup->near_normal = near_normal && warmup->matched;
+    }
+}
+
+bool pool_revise_step(Group group) {
+    if (!warmup_of(group.chains[0])->settings.tunes_step)
+        return false;
+    double roughness = group_roughness(group);
+    bool is_rough = roughness > 0 && roughness < WALL_ROUGHNESS, revised = false;
+    for (size_t c = 0; c < group.count; c++) {
+        Chain *chain = group.chains[c];
+        Warmup *warmup = warmup_of(chain);
+        bool raise = is_rough && warmup->target_accept < MAX_RAISED_TARGET;
+        bool unmatch =
+            warmup->matched && ((raise && chain->dim <= MAX_ROUGH_PLAIN_DIM) ||
+                                (!warmup->near_normal && chain->dim <= MAX_SKEWED_PLAIN_DIM));
+        if (raise)
+            warmup->target_accept = 1 - 0.5 * (1 - warmup->target_accept);
+        if (unmatch)
+            warmup->matched = false;
+        if (raise || unmatch) {
+            chain->step_size *= STEP_CUT;
+            warmup->near_normal = false;
+            revised = true;
+        }
+    }
+    return revised;
+}
+
+bool pool_is_off_target(Group group) {
+    const Chain *chain = group.chains[0];
+    double misses = (1 - group_acceptance(group)) / (1 - warmup_of(chain)->target_accept);
+    return misses > 2 || (misses < 0.25 && fabs(chain->step_size / QUARTER_STEP - 1) > 1 - NEARLY);
+}
+
+void pool_repeats(Group group) {
+    double affordable = MIN(MAX_REPEATED_GRADIENTS / group_gradients(group), WARMUP_MAX_REPEATS);
+    double slowness = group_slowness(group);
+    double wanted = slowness < HOPELESS_SLOWNESS ? round(slowness / WANTED_SLOWNESS) : 1;
+    for (size_t c = 0; c < group.count; c++)
+        warmup_of(group.chains[c])->repeats = (int)fmax(fmin(wanted, affordable), 1);
+}
