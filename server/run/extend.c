@@ -52,8 +52,6 @@ bool extension_plan(Runner *runner, const JobInfo *job, int64_t more, Arena *are
         !count_longest(runner->store, job, arena, &longest, error) ||
         !store_get_part(runner->store, job->key, PART_SPEC, arena, &plan->before, error))
         return false;
-    if (!plan->before.data)
-        return error_set(error, ERROR_NOT_FOUND, "the job has been deleted");
     JobSpec *spec = spec_with_draws(plan->before.data, longest + more, error);
     if (!spec)
         return false;

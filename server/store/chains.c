@@ -112,7 +112,7 @@ bool store_get_reports(Store *store, int64_t job_key, Arena *arena, ChainReport 
         DB_ARGS(DB_INT(job_key)), take_report, &query, error);
     *reports = query.reports;
     *count = query.count;
-    return ok;
+    return ok && store_check_kept(store, job_key, error);
 }
 
 static bool history_put(Db *db, int64_t job_key, const ChainCommit *chain, size_t first,

@@ -95,7 +95,8 @@ bool store_count_draws(Store *store, int64_t job_key, size_t n_chains, uint64_t 
     memset(counts, 0, n_chains * sizeof *counts);
     return store_query(store, "SELECT chain, n_draws FROM chains WHERE job = $1",
                        DB_ARGS(DB_INT(job_key)), take_count, &(CountQuery){counts, n_chains},
-                       error);
+                       error) &&
+           store_check_kept(store, job_key, error);
 }
 
 typedef struct {

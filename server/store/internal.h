@@ -39,6 +39,9 @@ bool store_write(Store *, StoreBody *, void *context, Error *);
 /* Returns false. */
 bool store_no_job(const char *id, Error *);
 
+/* Follows a read that the job's deletion could have cut short, and fails if it may have. */
+bool store_check_kept(Store *, int64_t job_key, Error *);
+
 /* Writes two digits a byte, and a NUL. */
 void store_hex(const unsigned char *bytes, size_t count, char *text);
 

@@ -61,12 +61,28 @@ static bool take_bytes(void *context, DbRow *row, Error *error) {
     return true;
 }
 
+static bool take_kept(void *is_kept, DbRow *row, Error *error) {
+    (void)row, (void)error;
+    *(bool *)is_kept = true;
+    return true;
+}
+
+bool store_check_kept(Store *store, int64_t job_key, Error *error) {
+    bool is_kept = false;
+    return store_query(store,
+                       "SELECT 1 WHERE EXISTS (SELECT 1 FROM jobs WHERE seq = $1) "
+                       "OR EXISTS (SELECT 1 FROM jobs WHERE parent = $1 AND pending = 1)",
+                       DB_ARGS(DB_INT(job_key)), take_kept, &is_kept, error) &&
+           (is_kept || error_set(error, ERROR_NOT_FOUND, "the job has been deleted"));
+}
+
 bool store_get_part(Store *store, int64_t job_key, JobPart part, Arena *arena, Bytes *bytes,
                     Error *error) {
     *bytes = (Bytes){0};
     return store_query(store, "SELECT content FROM parts WHERE job = $1 AND name = $2",
                        DB_ARGS(DB_INT(job_key), DB_TEXT(part_names[part])), take_bytes,
-                       &(BytesQuery){arena, bytes}, error);
+                       &(BytesQuery){arena, bytes}, error) &&
+           (bytes->data || store_check_kept(store, job_key, error));
 }
 
 bool store_get_checkpoint(Store *store, int64_t job_key, size_t chain, Arena *arena, Bytes *bytes,

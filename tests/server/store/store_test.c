@@ -458,6 +458,27 @@ static void deleting_and_expiry_give_space_back(void **state) {
     assert_true(add(f, plain_job()).key > deleted.lease.key);
 }
 
+/* A request reads a job's row first, and the job may go before it reads the rest. */
+static void what_is_left_of_a_deleted_job_is_not_taken_for_an_empty_job(void **state) {
+    Fixture *f = *state;
+    Claim job = start_job(f);
+    int64_t key = job.lease.key;
+    SUCCEEDS(commit_draws(f, job.lease, make_layout(f, 3, true), 0, 0, 10));
+    JobChange change;
+    SUCCEEDS(store_delete(f->store, job.id, &change, &error));
+    tidy(f);
+    Bytes spec;
+    const JobLayout *layout;
+    ChainReport *reports;
+    size_t n_reports;
+    uint64_t n_draws;
+    FAILS(store_get_part(f->store, key, PART_SPEC, &f->arena, &spec, &error), ERROR_NOT_FOUND);
+    FAILS(store_get_layout(f->store, key, &f->arena, &layout, &error), ERROR_NOT_FOUND);
+    FAILS(store_get_reports(f->store, key, &f->arena, &reports, &n_reports, &error),
+          ERROR_NOT_FOUND);
+    FAILS(store_count_draws(f->store, key, 1, &n_draws, &error), ERROR_NOT_FOUND);
+}
+
 static void a_full_disk_loses_nothing_and_allows_deleting(void **state) {
     Fixture *f = *state;
     JobLayout *layout = make_layout(f, 100, true);
@@ -515,6 +536,7 @@ int main(void) {
         TEST(a_cancelled_job_that_has_begun_still_gets_its_summary),
         TEST(only_its_own_crashes_fail_a_job),
         TEST(deleting_and_expiry_give_space_back),
+        TEST(what_is_left_of_a_deleted_job_is_not_taken_for_an_empty_job),
         TEST(a_full_disk_loses_nothing_and_allows_deleting),
         TEST(models_are_stored_once_under_their_digest),
     };
