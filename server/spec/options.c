@@ -105,17 +105,26 @@ static bool read_table(Reading *reading, const OptionTable *table, Error *error)
     return true;
 }
 
+static bool has_key(const OptionTable *table, const char *key) {
+    for (size_t i = 0; table && i < table->count; i++)
+        if (strcmp(table->options[i].name, key) == 0)
+            return true;
+    return false;
+}
+
 /* A key may be unknown only because another choice was made, as `step_size` is for nuts. */
 static void hint_at_choice(const OptionTable *table, const char *key, Error *error) {
     for (const Option *option = table->options; option < table->options + table->count; option++) {
+        size_t n_hinted = 0;
         for (size_t c = 0; c < option->n_choices; c++) {
-            const OptionTable *variant = option->choices[c].variant;
-            for (size_t i = 0; variant && i < variant->count; i++) {
-                if (strcmp(variant->options[i].name, key) == 0)
-                    error_append(error, " (it goes with \"%s\": \"%s\")", option->name,
-                                 option->choices[c].name);
-            }
+            if (!has_key(option->choices[c].variant, key))
+                continue;
+            if (n_hinted++ == 0)
+                error_append(error, " (it goes with \"%s\": ", option->name);
+            error_append(error, "%s\"%s\"", n_hinted > 1 ? " or " : "", option->choices[c].name);
         }
+        if (n_hinted > 0)
+            error_append(error, ")");
     }
 }
 

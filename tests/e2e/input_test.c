@@ -83,6 +83,8 @@ static void wrong_settings_are_refused_with_their_place(void **state) {
         {"'sampler': {'method': 'nut'}", "sampler.method", "nuts"},
         {"'sampler': {'max_dept': 5}", "sampler.max_dept", "'max_depth'"},
         {"'sampler': {'step_size': 1}", "sampler.step_size", "hmc"},
+        {"'sampler': {'method': 'mh', 'proposal': {'space': 'declared'}}", "sampler.proposal.space",
+         "\" or \""},
         {"'sampler': {'target_accept': NaN}", "sampler.target_accept", "finite"},
         {"'sampler': {'method': 'hmc', 'mass': [1, -1]}", "sampler.mass[2]", "above 0"},
         {"'sampler': {'method': 'mh', 'proposal': {'type': 'independent'}}",
