@@ -26,6 +26,22 @@ static size_t spell_integer(char *out, long long integer) {
     return length;
 }
 
+/* Whether 15 digits read back as this positive number, as they do for any that a person typed. */
+static bool is_short(double size) {
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (size < 1e-7 || size >= 1e14) {
+        char digits[NUMBER_BYTES];
+        stbsp_sprintf(digits, "%.15g", size);
+        return strtod(digits, NULL) == size;
+    }
+    int places = 14 - (int)floor(ilogb(size) * (M_LN2 / M_LN10));
+    places -= size * tens[places] >= 1e15;
+    /* Both terms are exact, so the quotient is what a reader would get (Clinger 1990). */
+    return rint(size * tens[places]) / tens[places] == size;
+}
+
 size_t number_format(char out[NUMBER_BYTES], double number) {
     if (!isfinite(number))
         return spell(out, isnan(number) ? "NaN" : number > 0 ? "Inf" : "-Inf");
@@ -34,15 +50,7 @@ size_t number_format(char out[NUMBER_BYTES], double number) {
         return spell(out, signbit(number) ? "-0.0" : "0");
     if (fabs(number) < 1e15 && number == (double)(long long)number)
         return spell_integer(out, (long long)number);
-    size_t length = (size_t)stbsp_sprintf(out, "%.17g", number);
-    /* A short decimal shows as a run of zeros or nines; only then is a second try worth it. */
-    if (strstr(out, "00000") || strstr(out, "99999")) {
-        char shorter[NUMBER_BYTES];
-        stbsp_sprintf(shorter, "%.15g", number);
-        if (strtod(shorter, NULL) == number)
-            return spell(out, shorter);
-    }
-    return length;
+    return (size_t)stbsp_sprintf(out, is_short(fabs(number)) ? "%.15g" : "%.17g", number);
 }
 
 static bool is_word(const char *text, size_t length, const char *word) {

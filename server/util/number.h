@@ -7,7 +7,8 @@
 enum { NUMBER_BYTES = 32 };
 
 /* Writes digits that read back to the same bits, or NaN, Inf or -Inf. Whole numbers have no point,
- * and 0.1 is "0.1". Returns the length, without the NUL. */
+ * and a decimal of up to 15 digits comes back as it was; others take 17. Returns the length,
+ * without the NUL. */
 size_t number_format(char out[NUMBER_BYTES], double);
 
 /* Reads NaN, Inf or Infinity, in any case and with any sign, as Stan's JSON format does. */

@@ -4,6 +4,7 @@
 #include "util/json.h"
 #include "util/number.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,28 @@ static void short_numbers_are_written_short(void **state) {
         number_format(text, strtod(spellings[i], NULL));
         assert_string_equal(text, spellings[i]);
     }
+    Rng rng = rng_stream(2, 0);
+    for (int i = 0; i < 100000; i++) {
+        char typed[NUMBER_BYTES], text[NUMBER_BYTES];
+        double any = (1 + 9 * rng_uniform(&rng)) * pow(10, i % 2 ? i % 31 - 12 : i % 601 - 300);
+        snprintf(typed, sizeof typed, "%.*g", 1 + (int)(rng_bits(&rng) % 15), any);
+        double number = strtod(typed, NULL);
+        snprintf(typed, sizeof typed, "%.15g", number);
+        number_format(text, number);
+        assert_string_equal(text, typed);
+    }
+}
+
+static void extremes_read_back(void **state) {
+    (void)state;
+    const double extremes[] = {DBL_TRUE_MIN, 3 * DBL_TRUE_MIN, DBL_MIN - DBL_TRUE_MIN,
+                               DBL_MIN,      DBL_MAX,          -DBL_MAX,
+                               1e-7,         1e14 - 0.25,      0x1p53 + 2};
+    for (size_t i = 0; i < COUNT_OF(extremes); i++) {
+        char text[NUMBER_BYTES];
+        number_format(text, extremes[i]);
+        assert_true(strtod(text, NULL) == extremes[i]);
+    }
 }
 
 static void damaged_text_is_read_or_refused(void **state) {
@@ -132,6 +155,7 @@ int main(void) {
         cmocka_unit_test(numbers_survive_writing_reading_and_storing),
         cmocka_unit_test(decimals_are_read_as_strtod_reads_them),
         cmocka_unit_test(short_numbers_are_written_short),
+        cmocka_unit_test(extremes_read_back),
         cmocka_unit_test(damaged_text_is_read_or_refused),
         cmocka_unit_test(strings_are_written_as_valid_utf8),
     };
