@@ -81,7 +81,7 @@ static ErrorKind await_answer(Answer *answer) {
 }
 
 static ErrorKind try_submit(Fixture *f, const char *json, const char **id) {
-    SpecLimits limits = {{1 << 24, 64}, {1 << 26, 100, NULL}, 64, UINT64_MAX};
+    SpecLimits limits = {{1 << 24, 64}, {1 << 26, 100, NULL, NULL}, 64, UINT64_MAX};
     SpecRequest request = {.job = {json, strlen(json)}};
     Submission submission = {.spec = spec_read(&request, &limits, runner_store(f->runner), &error)};
     if (!submission.spec)
