@@ -1,37 +1,8 @@
 /* GET /v1/jobs/{id}/draws.*: streamed chain by chain, up to what was committed when it began. */
-#include "store/draws.h"
-#include "api/columns.h"
+#include "api/export.h"
 #include "api/handlers.h"
 #include "util/json.h"
 #include "util/memory.h"
-
-typedef struct Export Export;
-
-/* A form of export. `begin_chain` may be NULL. */
-typedef struct {
-    const char *content_type;
-    void (*begin)(const Export *, Text *);
-    void (*begin_chain)(const Export *, Text *);
-    /* The row's values are `stride` apart. */
-    void (*row)(const Export *, const double *values, size_t stride, Text *);
-    const char *chain_end, *end;
-} Form;
-
-struct Export {
-    const Form *form;
-    Store *store;
-    JobInfo job;
-    const JobLayout *layout;
-    Columns columns;
-    uint64_t *committed;
-    size_t first_chain, end_chain, after, limit, thin;
-
-    size_t chain;
-    DrawReader *reader; /* NULL between chains */
-    DrawChunk chunk;
-    size_t chunk_row;
-    uint64_t chain_rows, all_rows; /* written so far */
-};
 
 static void csv_begin(const Export *export, Text *out) {
     text_add(out, ".chain,.iteration,.draw");
@@ -78,19 +49,30 @@ static void json_row(const Export *export, const double *values, size_t stride, 
     json_end_array(out);
 }
 
-static const Form csv_form = {"text/csv; charset=utf-8", csv_begin, NULL, csv_row, "", ""};
-static const Form json_form = {"application/json", json_begin, json_begin_chain,
-                               json_row,           "]}",       "]}\n"};
+static const ExportForm csv_form = {"text/csv; charset=utf-8", csv_begin, .row = csv_row,
+                                    .chain_end = "", .end = ""};
+static const ExportForm json_form = {"application/json", json_begin,        json_begin_chain,
+                                     json_row,           .chain_end = "]}", .end = "]}\n"};
+
+static uint64_t rows_of_chain(const Export *export, size_t chain) {
+    uint64_t committed = export->committed[chain];
+    uint64_t left = committed > export->after ? committed - export->after : 0;
+    return MIN((left + export->thin - 1) / export->thin, export->limit);
+}
+
+void export_cut_to_shortest(Export *export, size_t first_chain, size_t end_chain) {
+    for (size_t chain = first_chain; chain < end_chain; chain++)
+        export->limit = rows_of_chain(export, chain);
+}
 
 static bool open_chain(Export *export, Text *out, Error *error) {
     uint64_t committed = export->committed[export->chain];
-    uint64_t left = committed > export->after ? committed - export->after : 0;
     DrawRange range = {.job_key = export->job.key,
                        .chain = export->chain,
                        .columns = export->columns.items,
                        .n_columns = export->columns.count,
                        .first = MIN(export->after, committed),
-                       .count = MIN((left + export->thin - 1) / export->thin, export->limit),
+                       .count = rows_of_chain(export, export->chain),
                        .step = export->thin};
     export->reader = draw_reader_new(export->store, &range, error);
     export->chain_rows = 0;
@@ -128,7 +110,7 @@ static bool fill_block(void *state, Text *out, bool *done, Error *error) {
     }
     *done = export->chain == export->end_chain;
     if (*done)
-        text_add(out, export->form->end);
+        text_add(out, export->end);
     return true;
 }
 
@@ -160,19 +142,21 @@ static bool choose_rows(const Request *request, Export *export, Error *error) {
     return true;
 }
 
-static bool export_draws(Request *request, const Form *form, Error *error) {
+bool export_draws(Request *request, const ExportForm *form, Error *error) {
     const App *app = request->app;
     Export *export = api_new_state(request, sizeof *export, error);
     if (!export || !columns_open_job(request, &export->job, &export->layout, error) ||
         !choose_columns(request, export, error) || !choose_rows(request, export, error))
         return false;
     export->form = form;
+    export->end = form->end;
     export->store = app->store;
     export->committed = ARENA_NEW(&request->arena, uint64_t, export->job.n_chains);
     if (!export->committed)
         return out_of_memory(error);
     if (!store_count_draws(app->store, export->job.key, export->job.n_chains, export->committed,
-                           error))
+                           error) ||
+        (form->prepare && !form->prepare(request, export, error)))
         return false;
     request->response.content_type = form->content_type;
     request->response.stream = (Stream){fill_block, close_reader, export};

@@ -6,7 +6,7 @@
 Handler jobs_submit, jobs_list, jobs_get, jobs_cancel, jobs_delete, jobs_log;
 Handler jobs_extend, progress_get, diagnostics_get;
 Handler summary_json, summary_csv, summary_text;
-Handler draws_csv, draws_json;
+Handler draws_csv, draws_json, draws_npy, draws_stan_csv;
 Handler query_get, loo_get, loo_compare, jobs_predict;
 Handler models_put, models_list, models_get, density_post;
 Handler service_health, service_metrics, service_openapi;

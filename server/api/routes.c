@@ -22,6 +22,8 @@ static const Route routes[] = {
     {"GET", "/v1/jobs/{id}/summary.txt", summary_text, SUMMARY_PARAMETERS},
     {"GET", "/v1/jobs/{id}/draws.csv", draws_csv, DRAWS_PARAMETERS, .offload = true},
     {"GET", "/v1/jobs/{id}/draws.json", draws_json, DRAWS_PARAMETERS, .offload = true},
+    {"GET", "/v1/jobs/{id}/draws.npy", draws_npy, DRAWS_PARAMETERS, .offload = true},
+    {"GET", "/v1/jobs/{id}/draws.stan.csv", draws_stan_csv, DRAWS_PARAMETERS, .offload = true},
     {"GET", "/v1/jobs/{id}/diagnostics", diagnostics_get, PARAMETERS("variables", "lags", "bins")},
     {"GET", "/v1/jobs/{id}/query", query_get, PARAMETERS("expr", "quantiles", "wait")},
     {"GET", "/v1/jobs/{id}/loo", loo_get, PARAMETERS("variable", "wait")},

@@ -133,6 +133,11 @@ static void find_header(Table *table) {
     sheet_find_header(&table->sheet, wanted.items, wanted.count);
 }
 
+static bool is_anothers(const Table *table, const char *heading) {
+    const Declaration *other = declared(table, heading);
+    return other && !is_size(table, other->symbol);
+}
+
 /* An exact match, or else the one that is alike. A variable that looks for its own name leaves
  * alone the column that is exactly another's, as x and X may be. */
 static size_t find_column(Table *table, const char *name, Origin origin, bool *is_exact) {
@@ -146,7 +151,7 @@ static size_t find_column(Table *table, const char *name, Origin origin, bool *i
             size_t column = alike[i].column;
             const char *heading = sheet->headings.items[column];
             if (*is_exact ? strcmp(heading, composed) != 0
-                          : origin == FROM_NAME && declared(table, heading))
+                          : origin == FROM_NAME && is_anothers(table, heading))
                 continue;
             if (found != no_column)
                 sheet_refuse(sheet, (Place){sheet->header_row, MAX(found, column)},

@@ -17,8 +17,9 @@ const char *place_name(Arena *arena, Names headings, Place place) {
 
 void sheet_refuse(const Sheet *sheet, Place place, const char *format, ...) {
     Trap *trap = sheet->arena->budget->trap;
-    const char *name = place_name(
-        sheet->arena, place.row > sheet->header_row ? sheet->headings : (Names){0}, place);
+    bool is_below_header = sheet->header_row && place.row > sheet->header_row;
+    const char *name =
+        place_name(sheet->arena, is_below_header ? sheet->headings : (Names){0}, place);
     va_list arguments;
     va_start(arguments, format);
     error_vset(trap->error, ERROR_DATA, format, arguments);

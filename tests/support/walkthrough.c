@@ -40,7 +40,7 @@ const char *walkthrough_run(Daemon *daemon, const char *page) {
             "exec > printed 2>&1\n"
             "trap 'echo \"failed: $BASH_COMMAND\"' ERR\n"
             /* A failure inside a pipeline is seen by the file that it leaves. */
-            "curl() { command curl -q --noproxy '*' --fail-with-body \"$@\" ||\n"
+            "curl() { command curl -q --noproxy '*' --fail --show-error \"$@\" ||\n"
             "    { [ $? = 23 ] || echo \"failed: curl $*\" | tee failed >&2; }; }\n",
             daemon->folder);
     assert_true(write_commands(script, file_text(&arena, page), daemon->port) > 0);
