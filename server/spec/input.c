@@ -121,23 +121,23 @@ static bool look_up_model(Arena *arena, const cJSON *model, Store *store, ModelI
     return true;
 }
 
-static bool read_json_data(Arena *arena, Arena *scratch, const cJSON *object,
-                           const Builtin *builtin, ModelInput *input, Error *error) {
+static bool read_json_data(Arena *arena, Arena *scratch, const cJSON *object, GivenData *given,
+                           Error *error) {
+    const Builtin *builtin = given->builtin;
     if (object && !field_object(object, "data", error))
         return false;
     if (builtin)
-        return data_read_set(arena, object, NULL, 0, &input->data, error) &&
-               builtin_check_names(builtin, &input->data, error);
+        return data_read_set(arena, object, NULL, 0, &given->data, error) &&
+               builtin_check_names(builtin, &given->data, error);
     size_t count;
     const char **names =
-        input_declared_names(scratch, input->program, BLOCK_DATA, BLOCK_DATA, &count);
-    return names ? data_read_set(arena, object, names, count, &input->data, error)
+        input_declared_names(scratch, given->program, BLOCK_DATA, BLOCK_DATA, &count);
+    return names ? data_read_set(arena, object, names, count, &given->data, error)
                  : out_of_memory(error);
 }
 
-static bool read_data(Arena *arena, Arena *scratch, const cJSON *root, Bytes part,
-                      const SpecLimits *limits, const Builtin *builtin, ModelInput *input,
-                      Error *error) {
+bool input_read_given(Arena *arena, Arena *scratch, const cJSON *root, Bytes part,
+                      const SpecLimits *limits, GivenData *given, Error *error) {
     if (part.data && part.size == 0) {
         error_set(error, ERROR_MALFORMED, "the part data is an empty file");
         return error_at_field(error, "data");
@@ -150,16 +150,23 @@ static bool read_data(Arena *arena, Arena *scratch, const cJSON *root, Bytes par
     if (!is_table && part.data &&
         !(object = document_read(scratch, part.data, part.size, "data", limits->document, error)))
         return false;
-    const TablePlaces *places = NULL;
-    if (!read_json_data(arena, scratch, object, builtin, input, error) ||
-        (is_table && !tabular_read(arena, root, part, input->program, NULL, limits, &input->data,
-                                   &places, error)))
+    given->json = object;
+    return read_json_data(arena, scratch, object, given, error) &&
+           (!is_table || tabular_read(arena, root, part, given->program, given->training, limits,
+                                      &given->data, &given->places, error));
+}
+
+static bool read_data(Arena *arena, Arena *scratch, const cJSON *root, Bytes part,
+                      const SpecLimits *limits, const Builtin *builtin, ModelInput *input,
+                      Error *error) {
+    GivenData given = {.program = input->program, .builtin = builtin};
+    if (!input_read_given(arena, scratch, root, part, limits, &given, error))
         return false;
     arena_free(scratch);
-    DataSet given = input->data;
-    return (!builtin || builtin_complete_data(builtin, &given, arena, &input->data, error)) &&
+    input->data = given.data;
+    return (!builtin || builtin_complete_data(builtin, &given.data, arena, &input->data, error)) &&
            (model_check_data(input->program, &input->data, &limits->model, error) ||
-            table_explain(places, error));
+            table_explain(given.places, error));
 }
 
 static bool read_with(Arena *arena, Arena *scratch, const cJSON *root, const SpecRequest *request,

@@ -2,9 +2,11 @@
  * Stan: call them off the HTTP threads, on a stack of MODEL_STACK_BYTES. */
 #pragma once
 
+#include "model/builtin.h"
 #include "model/model.h"
 #include "spec/document.h"
 #include "store/store.h"
+#include "table/table.h"
 
 typedef struct {
     DocumentLimits document;
@@ -33,6 +35,21 @@ const cJSON *input_read_root(Arena *, const SpecRequest *, const SpecLimits *, E
  * borrows nothing from the request. The store is for models given by id. */
 bool input_read(Arena *, const cJSON *root, const SpecRequest *, const SpecLimits *, Store *,
                 ModelInput *, Error *);
+
+typedef struct {
+    const StanProgram *program;
+    const Builtin *builtin;  /* or NULL */
+    const DataSet *training; /* or NULL; see spec/tabular.h */
+
+    DataSet data;
+    const cJSON *json;         /* the object that some of it came from, or NULL */
+    const TablePlaces *places; /* or NULL */
+} GivenData;
+
+/* One step of input_read: fills the second half with what the request gives, as JSON or as a table,
+ * with no defaults and no check against declarations. Only `json` lives in `scratch`. */
+bool input_read_given(Arena *, Arena *scratch, const cJSON *root, Bytes part, const SpecLimits *,
+                      GivenData *, Error *);
 
 /* Parses a user's program, in at most `memory` bytes; `field` is its place in the request. */
 const StanProgram *input_parse(Arena *, Bytes source, const char *field, size_t memory, Error *);

@@ -1,12 +1,12 @@
 #include "spec/prediction.h"
 
 #include "model/builtin.h"
-#include "spec/data.h"
 #include "spec/fields.h"
-#include "spec/overlay.h"
+#include "spec/new_data.h"
+#include "spec/tabular.h"
 #include "store/cursor.h"
+#include "table/overlay.h"
 #include "util/memory.h"
-#include "util/names.h"
 
 #include <string.h>
 
@@ -38,43 +38,18 @@ static bool read_model(Reading *reading, Error *error) {
            (reading->builtin = builtin_find(choice->valuestring, error));
 }
 
-static bool read_json_data(Reading *reading, Error *error) {
-    const cJSON *object = field_member(reading->root, "data");
-    Bytes part = reading->request->data;
-    if (part.data && object) {
-        error_set(error, ERROR_INVALID, "data is given both as a part and as a key of the job");
-        return error_at_field(error, "data");
-    }
-    if ((part.data && !(object = document_read(&reading->scratch, part.data, part.size, "data",
-                                               reading->limits->document, error))) ||
-        (object && !field_object(object, "data", error)))
-        return false;
-    Arena *arena = &reading->spec->arena;
-    if (reading->builtin)
-        return data_read_set(arena, object, NULL, 0, &reading->fresh, error) &&
-               builtin_check_names(reading->builtin, &reading->fresh, error) &&
-               builtin_check_prediction(reading->builtin, &reading->fresh, error);
-    size_t count;
-    const char **names = input_declared_names(&reading->scratch, reading->spec->program, BLOCK_DATA,
-                                              BLOCK_DATA, &count);
-    if (!names)
-        return out_of_memory(error);
-    if (!data_read_set(arena, object, names, count, &reading->fresh, error))
-        return false;
-    /* Otherwise a misspelt name would give the fit's own predictions, as if they were new. */
-    if (reading->fresh.count == 0 && cJSON_IsObject(object) && object->child) {
-        names_unknown(names, count, object->child->string, "data variable", error);
-        return error_at_field(error, "data.%.100s", object->child->string);
-    }
-    return true;
-}
-
 static bool read_data(Reading *reading, Error *error) {
-    const StanProgram *program = reading->spec->program;
-    return read_json_data(reading, error) &&
-           overlay_data(&reading->spec->arena, program, &reading->fitted, &reading->fresh,
+    JobSpec *spec = reading->spec;
+    GivenData given = {
+        .program = spec->program, .builtin = reading->builtin, .training = &reading->fitted};
+    if (!new_data_read(&spec->arena, &reading->scratch, reading->root, reading->request->data,
+                       reading->limits, &given, error))
+        return false;
+    reading->fresh = given.data;
+    return overlay_data(&spec->arena, spec->program, &reading->fitted, &reading->fresh,
                         &reading->input.data, error) &&
-           model_check_data(program, &reading->input.data, &reading->limits->model, error);
+           (model_check_data(spec->program, &reading->input.data, &reading->limits->model, error) ||
+            table_explain(given.places, error));
 }
 
 /* The parameters of the parent's first draw. */
@@ -110,7 +85,8 @@ static bool check_meaning(Reading *reading, const JobLayout *layout, Error *erro
 }
 
 static bool read_request(Reading *reading, const JobInfo *job, int64_t draws, Error *error) {
-    static const char *const keys[] = {"data", "seed", "save", "timeout_s", "ttl_s", "label"};
+    static const char *const keys[] = {"data",  "seed",  "save",      "timeout_s",
+                                       "ttl_s", "label", TABULAR_KEYS};
     if (reading->request->model.data) {
         error_set(error, ERROR_INVALID, "a prediction has the model of its parent, and takes none");
         return error_at_field(error, "model");

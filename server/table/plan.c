@@ -1,6 +1,7 @@
 /* Which columns fill which variables. */
 #include "base/suggest.h"
 #include "table/internal.h"
+#include "table/overlay.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -222,15 +223,14 @@ static bool find_columns(Table *table, Binding *binding, Names names, Origin ori
 
 /* Those of the variable, or of another with the same K. */
 static const Names *listed_labels(const Table *table, const Declaration *of) {
+    if (table->request->training)
+        return overlay_levels(table->declarations, table->request->training, of->symbol->name);
     for (int i = 0; i < table->declarations.count; i++) {
         const Declaration *other = declaration_at(table, i);
         if (other != of && (!level_count(of) || level_count(other) != level_count(of)))
             continue;
-        const DataItem *trained = data_named(table->request->training, other->symbol->name);
         const Names *listed = chosen(table->request->levels, other->symbol->name);
-        if (trained && trained->levels.count > 0)
-            return &trained->levels;
-        if (listed && !table->request->training)
+        if (listed)
             return listed;
     }
     return NULL;
