@@ -3,7 +3,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
-PACKAGES := libmicrohttpd libcjson sqlite3 openblas nettle libutf8proc
+PACKAGES := libmicrohttpd libcjson sqlite3 libpq openblas nettle libutf8proc
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(WERROR)
 INCLUDES = -D_GNU_SOURCE -Iengine -Iserver -Itests \

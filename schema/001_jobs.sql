@@ -17,6 +17,8 @@ CREATE TABLE jobs (
     -- 1 while a daemon holds the job. Each claim raises the epoch, and each commit names it.
     leased          BIGINT NOT NULL DEFAULT 0,
     epoch           BIGINT NOT NULL DEFAULT 0,
+    -- Until when it is held, by the database's clock. Each commit puts this off.
+    lease_ms        BIGINT NOT NULL DEFAULT 0,
     -- Worker time, summed over threads, which orders the queue.
     served_ms       BIGINT NOT NULL DEFAULT 0,
     -- Time in which it held any worker, which timeout_s limits.

@@ -31,6 +31,7 @@ RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
 CONFINED = {
     "microhttpd.h": "server/http/",
     "sqlite3.h": "server/db/",
+    "libpq-fe.h": "server/db/",
     "csv.h": "server/table/",
     "cJSON.h": "server/",
     "pthread.h": "server/",

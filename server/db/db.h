@@ -1,6 +1,12 @@
 /* The seam below the queries: what a database driver provides. SQL is written once, with
- * parameters $1, $2, ... and two tokens that the driver spells: {serial}, a primary key that counts
- * up and is never reused, and {blob}, the type of bytes. One thread at a time may use a Db. */
+ * parameters $1, $2, ... and tokens that the driver spells:
+ *   {serial}       a primary key that counts up and is never reused
+ *   {blob}         the type of bytes
+ *   {now}          the database's clock, in milliseconds since 1970
+ *   {for_update}   ends a SELECT whose rows no other daemon may change before this commit
+ *   {skip_locked}  the same, but passes over rows that another daemon has locked
+ * PostgreSQL is strict about types: a comparison is no integer, and text is no blob. Other daemons
+ * may commit between two statements of a transaction. One thread at a time may use a Db. */
 #pragma once
 
 #include "base/error.h"
@@ -25,6 +31,11 @@ typedef struct {
 
 /* The one connection that writes, which creates the database if need be, or one of many readers. */
 typedef enum { DB_WRITER, DB_READER } DbRole;
+
+/* Whether the location is a PostgreSQL URL, which many daemons may use, or a SQLite file. */
+bool db_is_shared(const char *location);
+/* What messages may call it: a URL can hold a password. */
+const char *db_name(const char *location);
 
 Db *db_open(const char *location, DbRole, Error *);
 void db_close(Db *);
@@ -55,7 +66,9 @@ bool db_get_format(Db *, int64_t *format, Error *);
 bool db_set_format(Db *, int64_t format, Error *);
 
 /* Runs `body` atomically on the writer, or on one snapshot on a reader. A failure leaves nothing
- * behind, so the caller may run it again. A commit outlives the process. */
+ * behind, so the caller may run it again; but if the connection to a server is lost, which is
+ * ERROR_UNAVAILABLE, the commit may have been made. A commit outlives the process. After a race
+ * with another daemon, `body` is run again. */
 bool db_transact(Db *, bool (*body)(void *context, Db *, Error *), void *context, Error *);
 
 /* The rest are for the writer, between transactions. */

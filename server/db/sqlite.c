@@ -7,10 +7,9 @@
  * a checkpoint never needs room and the log can always start again from its beginning. The log
  * keeps LOG_RESERVE_BYTES allocated. Small transactions, deletions among them, therefore work on a
  * disk with no free block. */
-#include "db/db.h"
+#include "db/driver.h"
 
 #include "util/memory.h"
-#include "util/text.h"
 
 #include <errno.h>
 #include <sqlite3.h>
@@ -27,30 +26,34 @@ enum {
     SHRINK_PAGES = 128, /* so that a step fits the log's reserve */
     BUSY_MS = 5000,
     SETTLE_BUSY_MS = 50,
-    MAX_STATEMENTS = 64,
 };
 
-struct Db {
+typedef struct {
+    Db db;
     sqlite3 *connection;
-    DbRole role;
     int log_pages;  /* written since the log last began */
     int put_off_at; /* log_pages when it last failed to settle, or 0 */
-    struct {
-        const char *sql;
-        sqlite3_stmt *statement;
-    } prepared[MAX_STATEMENTS];
-    size_t n_prepared;
+    sqlite3_stmt *statements[DB_MAX_STATEMENTS];
+} Sqlite;
+
+static const DbSpelling spellings[] = {
+    {"$", "?"}, /* SQLite numbers $n by first appearance, and ?n by n */
+    {"{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT"},
+    {"{blob}", "BLOB"},
+    {"{now}", "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)"},
+    {"{for_update}", ""},
+    {"{skip_locked}", ""},
+    {0},
 };
 
-static bool disk_full(Error *error) {
-    return error_set(error, ERROR_DISK_FULL,
-                     "the database's disk is full; delete jobs or make room on it");
+static Sqlite *own(Db *db) {
+    return (Sqlite *)db;
 }
 
 /* `which` is SQLITE_FCNTL_FILE_POINTER, or SQLITE_FCNTL_JOURNAL_POINTER for the log. */
 static sqlite3_file *open_file(Db *db, int which) {
     sqlite3_file *file = NULL;
-    sqlite3_file_control(db->connection, "main", which, &file);
+    sqlite3_file_control(own(db)->connection, "main", which, &file);
     return file;
 }
 
@@ -68,51 +71,31 @@ static bool fail(Db *db, int code, Error *error) {
     if (code == SQLITE_FULL || code == SQLITE_IOERR_SHMSIZE ||
         (is_io && (ran_out_of_room(db, SQLITE_FCNTL_FILE_POINTER) ||
                    ran_out_of_room(db, SQLITE_FCNTL_JOURNAL_POINTER))))
-        return disk_full(error);
+        return db_disk_full(error);
     ErrorKind kind = ERROR_INTERNAL;
     if (is_io || (code & 0xFF) == SQLITE_BUSY || code == SQLITE_NOMEM)
         kind = ERROR_UNAVAILABLE;
     else if (code == SQLITE_TOOBIG)
         kind = ERROR_LIMIT;
-    bool is_last = sqlite3_extended_errcode(db->connection) == code;
+    bool is_last = sqlite3_extended_errcode(own(db)->connection) == code;
     return error_set(error, kind, "database: %s",
-                     is_last ? sqlite3_errmsg(db->connection) : sqlite3_errstr(code));
-}
-
-/* SQLite numbers $n by first appearance, and ?n by n. */
-static bool translate(const char *sql, Text *out, Error *error) {
-    static const char *const spellings[][2] = {
-        {"$", "?"}, {"{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT"}, {"{blob}", "BLOB"}};
-    while (*sql) {
-        size_t i = 0;
-        while (i < COUNT_OF(spellings) && strncmp(sql, spellings[i][0], strlen(spellings[i][0])))
-            i++;
-        if (i < COUNT_OF(spellings)) {
-            text_add(out, spellings[i][1]);
-            sql += strlen(spellings[i][0]);
-        } else {
-            text_add_char(out, *sql++);
-        }
-    }
-    return text_check(out, error);
+                     is_last ? sqlite3_errmsg(own(db)->connection) : sqlite3_errstr(code));
 }
 
 static sqlite3_stmt *prepare(Db *db, const char *sql, Error *error) {
-    for (size_t i = 0; i < db->n_prepared; i++)
-        if (db->prepared[i].sql == sql)
-            return db->prepared[i].statement;
-    if (db->n_prepared == MAX_STATEMENTS) {
-        error_set(error, ERROR_INTERNAL, "database: too many distinct statements");
+    size_t place;
+    if (!db_find_prepared(db, sql, &place, error))
         return NULL;
-    }
+    if (place < db->n_prepared)
+        return own(db)->statements[place];
     Text text = {0};
     sqlite3_stmt *statement = NULL;
-    if (translate(sql, &text, error)) {
-        int code = sqlite3_prepare_v3(db->connection, text.bytes, -1, SQLITE_PREPARE_PERSISTENT,
-                                      &statement, NULL);
+    if (db_translate(sql, spellings, &text, error)) {
+        int code = sqlite3_prepare_v3(own(db)->connection, text.bytes, -1,
+                                      SQLITE_PREPARE_PERSISTENT, &statement, NULL);
         if (code == SQLITE_OK) {
-            db->prepared[db->n_prepared].sql = sql;
-            db->prepared[db->n_prepared++].statement = statement;
+            db->prepared[db->n_prepared++] = sql;
+            own(db)->statements[place] = statement;
         } else {
             fail(db, code, error);
         }
@@ -134,8 +117,8 @@ static int bind(sqlite3_stmt *statement, int place, const DbValue *value) {
     }
 }
 
-bool db_query(Db *db, const char *sql, const DbValue *arguments, DbVisitor *visit, void *context,
-              Error *error) {
+static bool query(Db *db, const char *sql, const DbValue *arguments, DbVisitor *visit,
+                  void *context, Error *error) {
     sqlite3_stmt *statement = prepare(db, sql, error);
     if (!statement)
         return false;
@@ -145,7 +128,7 @@ bool db_query(Db *db, const char *sql, const DbValue *arguments, DbVisitor *visi
     bool ok = true;
     if (code == SQLITE_OK)
         while (ok && (code = sqlite3_step(statement)) == SQLITE_ROW)
-            ok = !visit || visit(context, (DbRow *)statement, error);
+            ok = !visit || visit(context, &(DbRow){&sqlite_driver, statement, 0}, error);
     if (ok && code != SQLITE_DONE)
         ok = fail(db, code, error);
     sqlite3_reset(statement);
@@ -153,29 +136,29 @@ bool db_query(Db *db, const char *sql, const DbValue *arguments, DbVisitor *visi
     return ok;
 }
 
-int64_t db_int(DbRow *row, int column) {
-    return sqlite3_column_int64((sqlite3_stmt *)row, column);
+static int64_t column_int(DbRow *row, int column) {
+    return sqlite3_column_int64(row->result, column);
 }
 
-const char *db_text(DbRow *row, int column) {
-    return (const char *)sqlite3_column_text((sqlite3_stmt *)row, column);
+static const char *column_text(DbRow *row, int column) {
+    return (const char *)sqlite3_column_text(row->result, column);
 }
 
-const void *db_blob(DbRow *row, int column, size_t *size) {
-    const void *bytes = sqlite3_column_blob((sqlite3_stmt *)row, column);
-    *size = (size_t)sqlite3_column_bytes((sqlite3_stmt *)row, column);
+static const void *column_blob(DbRow *row, int column, size_t *size) {
+    const void *bytes = sqlite3_column_blob(row->result, column);
+    *size = (size_t)sqlite3_column_bytes(row->result, column);
     return bytes;
 }
 
-int64_t db_changes(Db *db) {
-    return sqlite3_changes(db->connection);
+static int64_t changes(Db *db) {
+    return sqlite3_changes(own(db)->connection);
 }
 
-bool db_script(Db *db, const char *sql, Error *error) {
+static bool script(Db *db, const char *sql, Error *error) {
     Text text = {0};
-    bool ok = translate(sql, &text, error);
+    bool ok = db_translate(sql, spellings, &text, error);
     if (ok) {
-        int code = sqlite3_exec(db->connection, text.bytes, NULL, NULL, NULL);
+        int code = sqlite3_exec(own(db)->connection, text.bytes, NULL, NULL, NULL);
         ok = code == SQLITE_OK || fail(db, code, error);
     }
     text_free(&text);
@@ -188,11 +171,11 @@ static bool set_pragma(Db *db, const char *name, int64_t value, Error *error) {
     return db_script(db, sql, error);
 }
 
-bool db_get_format(Db *db, int64_t *format, Error *error) {
+static bool get_format(Db *db, int64_t *format, Error *error) {
     return db_query_int(db, "PRAGMA user_version", NULL, format, error);
 }
 
-bool db_set_format(Db *db, int64_t format, Error *error) {
+static bool set_format(Db *db, int64_t format, Error *error) {
     return set_pragma(db, "user_version", format, error);
 }
 
@@ -212,45 +195,45 @@ static bool allocate(Db *db, int which, sqlite3_int64 bytes) {
 static bool allocate_pages(Db *db, Error *error) {
     int64_t pages = 0;
     return db_query_int(db, "PRAGMA page_count", NULL, &pages, error) &&
-           (allocate(db, SQLITE_FCNTL_FILE_POINTER, pages * PAGE_BYTES) || disk_full(error));
+           (allocate(db, SQLITE_FCNTL_FILE_POINTER, pages * PAGE_BYTES) || db_disk_full(error));
 }
 
-bool db_transact(Db *db, bool (*body)(void *, Db *, Error *), void *context, Error *error) {
+static bool transact(Db *db, bool (*body)(void *, Db *, Error *), void *context, Error *error) {
     bool writes = db->role == DB_WRITER;
     if (db_execute(db, writes ? "BEGIN IMMEDIATE" : "BEGIN", NULL, error) &&
         body(context, db, error) && (!writes || allocate_pages(db, error)) &&
         db_execute(db, "COMMIT", NULL, error))
         return true;
-    if (!sqlite3_get_autocommit(db->connection))
-        sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+    if (!sqlite3_get_autocommit(own(db)->connection))
+        sqlite3_exec(own(db)->connection, "ROLLBACK", NULL, NULL, NULL);
     return false;
 }
 
-bool db_sync(Db *db, Error *error) {
+static bool sync_log(Db *db, Error *error) {
     sqlite3_file *log = open_file(db, SQLITE_FCNTL_JOURNAL_POINTER);
     int code = log->pMethods->xSync(log, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY);
     return code == SQLITE_OK || fail(db, code, error);
 }
 
-bool db_settle(Db *db, DbSettle how, Error *error) {
-    if (how == DB_SETTLE_IF_LARGE && db->log_pages < db->put_off_at + LOG_LARGE_PAGES)
+static bool settle(Db *db, DbSettle how, Error *error) {
+    if (how == DB_SETTLE_IF_LARGE && own(db)->log_pages < own(db)->put_off_at + LOG_LARGE_PAGES)
         return true;
     int mode = how == DB_SETTLE_SHRINK ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_RESTART;
-    sqlite3_busy_timeout(db->connection, SETTLE_BUSY_MS);
-    int code = sqlite3_wal_checkpoint_v2(db->connection, "main", mode, NULL, NULL);
-    sqlite3_busy_timeout(db->connection, BUSY_MS);
+    sqlite3_busy_timeout(own(db)->connection, SETTLE_BUSY_MS);
+    int code = sqlite3_wal_checkpoint_v2(own(db)->connection, "main", mode, NULL, NULL);
+    sqlite3_busy_timeout(own(db)->connection, BUSY_MS);
     /* A long reader, such as a backup, only puts this off until the log has grown again. */
-    db->put_off_at = code == SQLITE_OK ? 0 : db->log_pages;
+    own(db)->put_off_at = code == SQLITE_OK ? 0 : own(db)->log_pages;
     if (code != SQLITE_OK)
         return fail(db, code, error);
-    db->log_pages = 0;
+    own(db)->log_pages = 0;
     if (how == DB_SETTLE_SHRINK)
         allocate(db, SQLITE_FCNTL_JOURNAL_POINTER, LOG_RESERVE_BYTES);
     /* The write that begins a log waits for a sync. Make it now, and spare the next submission. */
     return set_pragma(db, "application_id", APPLICATION_ID, error);
 }
 
-bool db_shrink(Db *db, bool *more, Error *error) {
+static bool shrink(Db *db, bool *more, Error *error) {
     int64_t unused = 0;
     if (!db_query_int(db, "PRAGMA freelist_count", NULL, &unused, error))
         return false;
@@ -261,7 +244,7 @@ bool db_shrink(Db *db, bool *more, Error *error) {
 /* Setting a hook also turns off automatic checkpoints. */
 static int note_log_size(void *db, sqlite3 *connection, const char *name, int pages) {
     (void)connection, (void)name;
-    ((Db *)db)->log_pages = pages;
+    own(db)->log_pages = pages;
     return SQLITE_OK;
 }
 
@@ -290,25 +273,33 @@ static bool set_up_writer(Db *db, Error *error) {
                    "PRAGMA temp_store = MEMORY; SELECT count(*) FROM sqlite_master",
                    error))
         return false;
-    sqlite3_wal_hook(db->connection, note_log_size, db);
+    sqlite3_wal_hook(own(db)->connection, note_log_size, db);
     allocate(db, SQLITE_FCNTL_JOURNAL_POINTER, LOG_RESERVE_BYTES);
     return true;
 }
 
-Db *db_open(const char *location, DbRole role, Error *error) {
-    Db *db = calloc(1, sizeof *db);
-    if (!db) {
+static void close_sqlite(Db *db) {
+    for (size_t i = 0; i < db->n_prepared; i++)
+        sqlite3_finalize(own(db)->statements[i]);
+    sqlite3_close(own(db)->connection);
+    free(db);
+}
+
+static Db *open_sqlite(const char *location, DbRole role, Error *error) {
+    Sqlite *sqlite = calloc(1, sizeof *sqlite);
+    if (!sqlite) {
         out_of_memory(error);
         return NULL;
     }
-    db->role = role;
+    Db *db = &sqlite->db;
+    *db = (Db){.driver = &sqlite_driver, .role = role};
     int flags =
         role == DB_WRITER ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    int code = sqlite3_open_v2(location, &db->connection, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    int code = sqlite3_open_v2(location, &own(db)->connection, flags | SQLITE_OPEN_NOMUTEX, NULL);
     bool ok = code == SQLITE_OK || fail(db, code, error);
     if (ok) {
-        sqlite3_extended_result_codes(db->connection, 1);
-        sqlite3_busy_timeout(db->connection, BUSY_MS);
+        sqlite3_extended_result_codes(own(db)->connection, 1);
+        sqlite3_busy_timeout(own(db)->connection, BUSY_MS);
         ok = role == DB_READER || set_up_writer(db, error);
     }
     if (ok)
@@ -317,11 +308,19 @@ Db *db_open(const char *location, DbRole role, Error *error) {
     return NULL;
 }
 
-void db_close(Db *db) {
-    if (!db)
-        return;
-    for (size_t i = 0; i < db->n_prepared; i++)
-        sqlite3_finalize(db->prepared[i].statement);
-    sqlite3_close(db->connection);
-    free(db);
-}
+const DbDriver sqlite_driver = {
+    .open = open_sqlite,
+    .close = close_sqlite,
+    .query = query,
+    .column_int = column_int,
+    .column_text = column_text,
+    .column_blob = column_blob,
+    .changes = changes,
+    .script = script,
+    .get_format = get_format,
+    .set_format = set_format,
+    .transact = transact,
+    .sync = sync_log,
+    .settle = settle,
+    .shrink = shrink,
+};

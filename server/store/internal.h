@@ -20,6 +20,7 @@ struct Store {
     _Atomic uint64_t write_marks; /* one before each write and one after */
 
     /* The writer's. */
+    int64_t lease_ms;
     bool may_purge, may_shrink;
     bool purge_waits; /* for a prediction to complete */
 };

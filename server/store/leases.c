@@ -23,19 +23,27 @@ static bool take_claim(void *context, DbRow *row, Error *error) {
            error_set(error, ERROR_INTERNAL, "job %s has an unknown state", claim->id);
 }
 
-static bool claim_job(void *claim, Db *db, Error *error) {
-    *(Claim *)claim = (Claim){0};
+typedef struct {
+    Claim *claim;
+    int64_t lease_ms;
+} Claiming;
+
+static bool claim_job(void *context, Db *db, Error *error) {
+    const Claiming *claiming = context;
+    Claim *claim = claiming->claim;
+    *claim = (Claim){0};
     return db_query(db,
-                    "UPDATE jobs SET leased = 1, epoch = epoch + 1, "
+                    "UPDATE jobs SET leased = 1, epoch = epoch + 1, lease_ms = {now} + $2, "
                     "started_ms = coalesce(started_ms, $1), "
                     "state = CASE state WHEN 'queued' THEN 'running' ELSE state END "
-                    "WHERE seq = (SELECT seq " NEXT_IN_TURN ") "
+                    "WHERE seq = (SELECT seq " NEXT_IN_TURN " {skip_locked}) "
                     "RETURNING seq, epoch, id, state, n_chains, served_ms, held_ms",
-                    DB_ARGS(DB_INT(timestamp_now())), take_claim, claim, error);
+                    DB_ARGS(DB_INT(timestamp_now()), DB_INT(claiming->lease_ms)), take_claim, claim,
+                    error);
 }
 
 bool store_claim(Store *store, Claim *claim, Error *error) {
-    return store_write(store, claim_job, claim, error);
+    return store_write(store, claim_job, &(Claiming){claim, store->lease_ms}, error);
 }
 
 /* Changes nothing in a job that has ended. */
@@ -58,6 +66,10 @@ static bool end_job(Db *db, int64_t key, JobState state, const Error *failure, E
     return ok;
 }
 
+static bool release_job(Db *db, int64_t key, Error *error) {
+    return db_execute(db, "UPDATE jobs SET leased = 0 WHERE seq = $1", DB_ARGS(DB_INT(key)), error);
+}
+
 static bool complete_job(Db *db, int64_t key, const char *verdict, Error *error) {
     return db_execute(db,
                       "UPDATE jobs SET pending = 0, leased = 0, verdict = $2, "
@@ -68,6 +80,7 @@ static bool complete_job(Db *db, int64_t key, const char *verdict, Error *error)
 typedef struct {
     Lease lease;
     const Commit *commit;
+    int64_t lease_ms;
 } Committing;
 
 static bool commit_chains(Db *db, int64_t key, const Commit *commit, Error *error) {
@@ -92,10 +105,12 @@ static bool commit_job(void *context, Db *db, Error *error) {
     const Commit *commit = committing->commit;
     int64_t key = committing->lease.key;
     if (!db_execute(db,
-                    "UPDATE jobs SET served_ms = $3, held_ms = $4, leased = $5 "
+                    "UPDATE jobs SET served_ms = $3, held_ms = $4, leased = $5, "
+                    "lease_ms = {now} + $6 "
                     "WHERE seq = $1 AND epoch = $2 AND leased = 1",
                     DB_ARGS(DB_INT(key), DB_INT(committing->lease.epoch), DB_INT(commit->served_ms),
-                            DB_INT(commit->held_ms), DB_INT(commit->outcome == LEASE_KEEP)),
+                            DB_INT(commit->held_ms), DB_INT(commit->outcome == LEASE_KEEP),
+                            DB_INT(committing->lease_ms)),
                     error))
         return false;
     if (db_changes(db) == 0)
@@ -113,7 +128,7 @@ static bool commit_job(void *context, Db *db, Error *error) {
 }
 
 bool store_commit(Store *store, Lease lease, const Commit *commit, Error *error) {
-    if (!store_write(store, commit_job, &(Committing){lease, commit}, error))
+    if (!store_write(store, commit_job, &(Committing){lease, commit, store->lease_ms}, error))
         return false;
     store->may_purge |=
         leaves_scratch(commit) || (store->purge_waits && commit->outcome == LEASE_COMPLETE);
@@ -130,18 +145,20 @@ static bool take_cancelled(void *context, DbRow *row, Error *error) {
     (void)error;
     Cancellation *cancellation = context;
     cancellation->key = db_int(row, 0);
-    bool waits = !db_int(row, 1) && !db_int(row, 2);
-    *cancellation->change = (JobChange){.changed = waits, .completed = waits && !db_int(row, 3)};
+    bool is_open = !db_int(row, 1);
+    *cancellation->change =
+        (JobChange){.changed = is_open, .completed = is_open && !db_int(row, 2)};
     return true;
 }
 
 static bool cancel_job(void *context, Db *db, Error *error) {
     Cancellation *cancellation = context;
     const JobChange *change = cancellation->change;
-    return db_query(db, "SELECT seq, leased, finished_ms, started_ms FROM jobs WHERE id = $1",
+    return db_query(db, "SELECT seq, finished_ms, started_ms FROM jobs WHERE id = $1 {for_update}",
                     DB_ARGS(DB_TEXT(cancellation->id)), take_cancelled, cancellation, error) &&
            (cancellation->key || store_no_job(cancellation->id, error)) &&
-           (!change->changed || end_job(db, cancellation->key, JOB_CANCELLED, NULL, error)) &&
+           (!change->changed || (end_job(db, cancellation->key, JOB_CANCELLED, NULL, error) &&
+                                 release_job(db, cancellation->key, error))) &&
            (!change->completed || complete_job(db, cancellation->key, NULL, error));
 }
 
@@ -150,39 +167,73 @@ bool store_cancel(Store *store, const char *id, JobChange *change, Error *error)
     return store_write(store, cancel_job, &(Cancellation){.id = id, .change = change}, error);
 }
 
-typedef struct {
-    Lease crashed;
-    int64_t n_pending;
-} Recovery;
-
-static bool recover(void *context, Db *db, Error *error) {
-    Recovery *recovery = context;
-    int64_t key = recovery->crashed.key, crashes = 0;
-    /* The lease makes this count once, however often start-up is interrupted. */
+static bool count_crash(void *context, Db *db, Error *error) {
+    const Lease *crashed = context;
+    int64_t key = crashed->key, crashes = 0;
+    /* Releasing the lease makes this count once. */
     if (!db_query_int(db,
-                      "UPDATE jobs SET crashes = crashes + 1 "
+                      "UPDATE jobs SET crashes = crashes + 1, leased = 0 "
                       "WHERE seq = $1 AND epoch = $2 AND leased = 1 RETURNING crashes",
-                      DB_ARGS(DB_INT(key), DB_INT(recovery->crashed.epoch)), &crashes, error))
+                      DB_ARGS(DB_INT(key), DB_INT(crashed->epoch)), &crashes, error))
         return false;
-    if (crashes >= STORE_MAX_CRASHES) {
-        Error failure;
-        error_set(&failure, ERROR_INTERNAL,
-                  "this job crashed the daemon %d times, and is not tried again; please report it",
-                  STORE_MAX_CRASHES);
-        if (!end_job(db, key, JOB_FAILED, &failure, error) || !complete_job(db, key, NULL, error) ||
-            !purge_add(db, key, true, error))
-            return false;
-    }
-    return db_execute(db, "UPDATE jobs SET leased = 0 WHERE pending = 1 AND leased = 1", NULL,
-                      error) &&
-           db_query_int(db, "SELECT count(*) FROM jobs WHERE pending = 1", NULL,
-                        &recovery->n_pending, error);
+    if (crashes < STORE_MAX_CRASHES)
+        return true;
+    Error failure;
+    error_set(&failure, ERROR_INTERNAL,
+              "this job crashed the daemon %d times, and is not tried again; please report it",
+              STORE_MAX_CRASHES);
+    return end_job(db, key, JOB_FAILED, &failure, error) && complete_job(db, key, NULL, error) &&
+           purge_add(db, key, true, error);
+}
+
+bool store_note_crash(Store *store, Lease crashed, Error *error) {
+    return store_write(store, count_crash, &crashed, error);
+}
+
+static bool recover(void *crashed, Db *db, Error *error) {
+    return count_crash(crashed, db, error) &&
+           db_execute(db, "UPDATE jobs SET leased = 0 WHERE pending = 1 AND leased = 1", NULL,
+                      error);
 }
 
 bool store_recover(Store *store, Lease crashed, size_t *n_pending, Error *error) {
-    Recovery recovery = {.crashed = crashed};
-    bool ok = store_write(store, recover, &recovery, error);
-    *n_pending = (size_t)recovery.n_pending;
     store->may_purge = true;
+    return store_write(store, recover, &crashed, error) &&
+           store_count_pending(store, n_pending, error);
+}
+
+bool store_count_pending(Store *store, size_t *n_pending, Error *error) {
+    int64_t count = 0;
+    if (!db_query_int(store->writer, "SELECT count(*) FROM jobs WHERE pending = 1", NULL, &count,
+                      error))
+        return false;
+    *n_pending = (size_t)count;
+    return true;
+}
+
+void store_set_lease(Store *store, double seconds) {
+    store->lease_ms = (int64_t)(seconds * 1e3);
+}
+
+static bool reap(void *n_released, Db *db, Error *error) {
+    bool ok = db_execute(db,
+                         "UPDATE jobs SET leased = 0 WHERE seq IN (SELECT seq FROM jobs "
+                         "WHERE pending = 1 AND leased = 1 AND lease_ms < {now} {skip_locked})",
+                         NULL, error);
+    *(size_t *)n_released = ok ? (size_t)db_changes(db) : 0;
+    return ok;
+}
+
+bool store_reap(Store *store, size_t *n_released, Error *error) {
+    return store_write(store, reap, n_released, error);
+}
+
+bool store_is_held(Store *store, const char *id, bool *is_held, Error *error) {
+    int64_t found = 0;
+    bool ok = db_query_int(store->writer,
+                           "SELECT 1 FROM jobs WHERE id = $1 AND leased = 1 "
+                           "AND finished_ms IS NULL AND lease_ms >= {now}",
+                           DB_ARGS(DB_TEXT(id)), &found, error);
+    *is_held = found;
     return ok;
 }

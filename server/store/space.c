@@ -52,7 +52,8 @@ static bool expire_jobs(void *context, Db *db, Error *error) {
         int64_t key = 0;
         if (!db_query_int(db,
                           "DELETE FROM jobs WHERE seq = "
-                          "(SELECT seq FROM jobs WHERE expires_ms <= $1 LIMIT 1) RETURNING seq",
+                          "(SELECT seq FROM jobs WHERE expires_ms <= $1 LIMIT 1 {skip_locked}) "
+                          "RETURNING seq",
                           DB_ARGS(DB_INT(expiry->now_ms)), &key, error))
             return false;
         if (!key)
@@ -99,7 +100,8 @@ static bool purge_some(void *context, Db *db, Error *error) {
     Purge *purge = context;
     if (!db_query(db,
                   "SELECT job, scratch_only FROM purges WHERE scratch_only = 1 OR NOT EXISTS "
-                  "(SELECT 1 FROM jobs WHERE parent = purges.job AND pending = 1) LIMIT 1",
+                  "(SELECT 1 FROM jobs WHERE parent = purges.job AND pending = 1) LIMIT 1 "
+                  "{skip_locked}",
                   NULL, take_purge, purge, error))
         return false;
     if (!purge->key)

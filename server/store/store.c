@@ -33,12 +33,13 @@ Store *store_open(const char *location, Error *error) {
         return NULL;
     }
     pthread_mutex_init(&store->lock, NULL);
+    store->lease_ms = STORE_LEASE_SECONDS * 1000;
     store->may_purge = store->may_shrink = true;
-    store->is_shared = strstr(location, "://");
+    store->is_shared = db_is_shared(location);
     store->writer = db_open(location, DB_WRITER, error);
     if (store->writer && db_transact(store->writer, migrate, NULL, error))
         return store;
-    error_prepend(error, "%s: ", location);
+    error_prepend(error, "%s: ", db_name(location));
     store_close(store);
     return NULL;
 }

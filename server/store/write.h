@@ -29,7 +29,18 @@ typedef struct {
     int64_t key, epoch;
 } Lease;
 
-enum { STORE_MAX_CRASHES = 3 };
+enum { STORE_MAX_CRASHES = 3, STORE_LEASE_SECONDS = 10 };
+
+/* How long a lease lasts from its claim or its last commit. */
+void store_set_lease(Store *, double seconds);
+/* Releases the leases that have run out, and counts them. */
+bool store_reap(Store *, size_t *n_released, Error *);
+/* Counts the jobs that have work pending, whoever holds them. */
+bool store_count_pending(Store *, size_t *n_pending, Error *);
+/* Whether a job has not ended and has a lease that has not run out. */
+bool store_is_held(Store *, const char *id, bool *is_held, Error *);
+/* Counts a crash as store_recover does, but releases that lease alone. */
+bool store_note_crash(Store *, Lease crashed, Error *);
 
 /* At start-up: counts a crash against the holder of a lease (key 0 for none), which fails at
  * STORE_MAX_CRASHES; releases every lease; and counts the jobs that have work pending. */
@@ -108,8 +119,8 @@ typedef struct {
     bool completed; /* it had work pending, and now has none */
 } JobChange;
 
-/* Cancels a job that is not leased and has not ended. If it has begun, its summary stays pending.
- */
+/* Cancels a job that has not ended, and takes away any lease on it. If it has begun, its summary
+ * stays pending. */
 bool store_cancel(Store *, const char *id, JobChange *, Error *);
 /* The job is gone at once; store_tidy frees its space. */
 bool store_delete(Store *, const char *id, JobChange *, Error *);

@@ -1,9 +1,9 @@
 #include "support/daemon.h"
 
+#include "support/files.h"
 #include "util/text.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -209,15 +209,10 @@ void daemon_kill(Daemon *daemon) {
         FAIL("the daemon had died, with wait status %d:\n%s", status, daemon_log(daemon));
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
-}
-
 void daemon_stop(Daemon *daemon) {
     if (daemon->pid > 0)
         daemon_terminate(daemon);
-    nftw(daemon->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    remove_folder(daemon->folder);
     daemon_forget(daemon);
     free(daemon);
 }

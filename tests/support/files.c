@@ -1,5 +1,6 @@
 #include "support/files.h"
 
+#include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -19,4 +20,13 @@ char *file_text(Arena *arena, const char *path) {
     assert_int_equal(fread(text, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
     return text;
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    (void)facts, (void)kind, (void)place;
+    return remove(path);
+}
+
+void remove_folder(const char *path) {
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }

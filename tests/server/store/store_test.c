@@ -1,7 +1,8 @@
-/* The store, through its own interface and the database seam alone. */
+/* The store, through its own interface and the database seam alone, on both databases. */
 #include "db/db.h"
 #include "store/draws.h"
 #include "store/write.h"
+#include "support/postgres.h"
 #include "util/timestamp.h"
 
 #include <math.h>
@@ -16,12 +17,13 @@
 #include <cmocka.h>
 
 typedef struct {
-    char folder[32], location[48];
+    char folder[32], location[POSTGRES_URL_SIZE];
     Store *store;
     Arena arena;
 } Fixture;
 
 static Error error;
+static Postgres *postgres; /* NULL while the tests run on SQLite */
 
 #define SUCCEEDS(call)                                \
     do {                                              \
@@ -40,7 +42,10 @@ static int set_up(void **state) {
     strcpy(f->folder, "/tmp/mcmcd-store-XXXXXX");
     if (!mkdtemp(f->folder))
         return -1;
-    snprintf(f->location, sizeof f->location, "%s/db", f->folder);
+    if (postgres)
+        postgres_new_url(postgres, f->location);
+    else
+        snprintf(f->location, sizeof f->location, "%s/db", f->folder);
     f->store = store_open(f->location, &error);
     return f->store ? 0 : -1;
 }
@@ -48,7 +53,7 @@ static int set_up(void **state) {
 static int tear_down(void **state) {
     Fixture *f = *state;
     store_close(f->store);
-    int status = unlink(f->location) | rmdir(f->folder);
+    int status = (postgres ? 0 : unlink(f->location)) | rmdir(f->folder);
     arena_free(&f->arena);
     free(f);
     return status;
@@ -88,7 +93,10 @@ static void tidy(Fixture *f) {
     SUCCEEDS(store_settle(f->store, true, &error));
 }
 
+/* PostgreSQL frees pages in its own time, so there it is the bytes in the rows. */
 static off_t file_size(const Fixture *f) {
+    if (postgres)
+        return postgres_ask(f->location, "SELECT sum(length(doubles)) FROM tiles");
     struct stat status;
     assert_int_equal(stat(f->location, &status), 0);
     return status.st_size;
@@ -520,6 +528,59 @@ static void models_are_stored_once_under_their_digest(void **state) {
     assert_string_not_equal(one, other);
 }
 
+static void any_bytes_come_back_as_they_went(void **state) {
+    Fixture *f = *state;
+    NewJob job = plain_job();
+    job.label = job.idempotency_key = "caf\xC3\xA9 \xE9\xFF\x80 \\x41";
+    job.fingerprint = "one";
+    assert_string_equal(get(f, add(f, job).id).label, job.label);
+    assert_true(add(f, job).existed);
+    assert_int_equal(count_by_pages(f, (JobFilter){.label = job.label, .limit = 2}), 1);
+    JobInfo info;
+    FAILS(store_get_job(f->store, "\xFF", &f->arena, &info, &error), ERROR_NOT_FOUND);
+}
+
+static void integers_of_every_type_read_back(void **state) {
+    Fixture *f = *state;
+    Db *db = db_open(f->location, DB_READER, &error);
+    static const int64_t values[] = {0, -1, 10000, -100000020, 123456789, INT64_MAX};
+    int64_t found;
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        SUCCEEDS(db_query_int(db, "SELECT $1", DB_ARGS(DB_INT(values[i])), &found, &error));
+        assert_int_equal(found, values[i]);
+        SUCCEEDS(db_query_int(db, "SELECT sum($1)", DB_ARGS(DB_INT(values[i])), &found, &error));
+        assert_int_equal(found, values[i]);
+    }
+    SUCCEEDS(db_query_int(db, "SELECT -7", NULL, &found, &error));
+    assert_int_equal(found, -7);
+    int64_t before = timestamp_now();
+    SUCCEEDS(db_query_int(db, "SELECT {now}", NULL, &found, &error));
+    assert_in_range(found, before - 2, timestamp_now() + 2);
+    db_close(db);
+}
+
+static void a_lease_that_runs_out_is_taken_over(void **state) {
+    Fixture *f = *state;
+    store_set_lease(f->store, -1);
+    Claim late = start_job(f), renewed = start_job(f);
+    store_set_lease(f->store, 1000);
+    SUCCEEDS(store_commit(f->store, renewed.lease, &(Commit){0}, &error));
+    bool is_held;
+    SUCCEEDS(store_is_held(f->store, late.id, &is_held, &error) && !is_held);
+    SUCCEEDS(store_is_held(f->store, renewed.id, &is_held, &error) && is_held);
+    size_t n_released;
+    SUCCEEDS(store_reap(f->store, &n_released, &error));
+    assert_int_equal(n_released, 1);
+    FAILS(store_commit(f->store, late.lease, &(Commit){0}, &error), ERROR_CONFLICT);
+    assert_int_equal(claim(f).lease.key, late.lease.key);
+    FAILS(store_commit(f->store, late.lease, &(Commit){0}, &error), ERROR_CONFLICT);
+
+    JobChange change;
+    SUCCEEDS(store_cancel(f->store, renewed.id, &change, &error));
+    FAILS(store_commit(f->store, renewed.lease, &(Commit){0}, &error), ERROR_CONFLICT);
+    assert_int_equal(claim(f).state, JOB_CANCELLED);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -537,8 +598,16 @@ int main(void) {
         TEST(only_its_own_crashes_fail_a_job),
         TEST(deleting_and_expiry_give_space_back),
         TEST(what_is_left_of_a_deleted_job_is_not_taken_for_an_empty_job),
-        TEST(a_full_disk_loses_nothing_and_allows_deleting),
         TEST(models_are_stored_once_under_their_digest),
+        TEST(any_bytes_come_back_as_they_went),
+        TEST(integers_of_every_type_read_back),
+        TEST(a_lease_that_runs_out_is_taken_over),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest file_tests[] = {TEST(a_full_disk_loses_nothing_and_allows_deleting)};
+    int failed = cmocka_run_group_tests_name("SQLite", tests, NULL, NULL);
+    failed += cmocka_run_group_tests_name("SQLite's files", file_tests, NULL, NULL);
+    postgres = postgres_new();
+    failed += cmocka_run_group_tests_name("PostgreSQL", tests, NULL, NULL);
+    postgres_free(postgres);
+    return failed;
 }
