@@ -26,7 +26,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %.simd.c,$(1))) \
 ENGINE := $(call objects,$(call sources,engine))
 SERVER := $(call objects,$(filter-out server/main.c,$(call sources,server)))
 SUPPORT := $(call objects,$(call sources,tests/support))
-ASSETS := $(shell find schema engine server -type f ! -name '*.[ch]' 2>/dev/null)
+ASSETS := $(shell find schema engine server docs/examples -type f ! -name '*.[ch]' 2>/dev/null)
 
 # V=1 shows whole commands.
 say = $(if $(V),,@echo '  $(1) $(or $(2),$(patsubst $(BUILD)/%,%,$@))';)

@@ -20,7 +20,7 @@ LAYERS = [
     ["server/db", "server/http"],
     ["server/store"],
     ["server/table"],
-    ["server/spec"],
+    ["server/spec", "server/plot"],
     ["server/run"],
     ["server/api"],
     ["server"],

@@ -60,7 +60,7 @@ Histogram describe_histogram(SeriesSet draws, size_t max_bins, uint64_t *counts)
     return histogram;
 }
 
-static double mean_of(SeriesSet draws) {
+double describe_mean(SeriesSet draws) {
     double origin = NAN, sum = 0;
     for (size_t c = 0; c < draws.n_chains; c++) {
         Series chain = draws.chains[c];
@@ -75,7 +75,7 @@ double describe_covariance(SeriesSet a, SeriesSet b) {
     size_t total = series_total(a);
     if (total < 2)
         return NAN;
-    double mean_a = mean_of(a), mean_b = mean_of(b), sum = 0;
+    double mean_a = describe_mean(a), mean_b = describe_mean(b), sum = 0;
     for (size_t c = 0; c < a.n_chains; c++) {
         const double *x = a.chains[c].values, *y = b.chains[c].values;
 #pragma omp simd reduction(+ : sum)

@@ -19,6 +19,9 @@ typedef struct {
  * halfway between them. */
 Histogram describe_histogram(SeriesSet, size_t max_bins, uint64_t *counts);
 
+/* Over all chains. */
+double describe_mean(SeriesSet);
+
 /* Over all chains, with divisor n - 1. The two columns have the same shape. */
 double describe_covariance(SeriesSet, SeriesSet);
 

@@ -5,6 +5,9 @@
 
 Handler jobs_submit, jobs_list, jobs_get, jobs_cancel, jobs_delete, jobs_log;
 Handler jobs_extend, progress_get, diagnostics_get;
+Handler dashboard_page, dashboard_file;
+Handler progress_text, plots_progress;
+Handler plots_trace, plots_histogram, plots_acf, plots_rank, plots_scatter, plots_corner;
 Handler summary_json, summary_csv, summary_text;
 Handler draws_csv, draws_json, draws_npy, draws_stan_csv;
 Handler query_get, loo_get, loo_compare, jobs_predict;

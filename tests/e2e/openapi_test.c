@@ -159,6 +159,8 @@ static void every_route_answers_as_described(void **state) {
             const char *id = is_model ? "beta" : reply_string(daemon_fit(daemon, body), "id");
             if (is_model)
                 body = daemon_json(daemon, "{'stan': 'parameters { real a; }'}");
+            if (strstr(route->path, "/web/"))
+                id = "main.js";
             if (strstr(route->path, "extend"))
                 body = "{\"draws\": 5}";
             if (strstr(route->path, "predict"))

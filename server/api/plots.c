@@ -1,0 +1,216 @@
+/* GET /v1/jobs/{id}/plots/KIND.svg. Plots are drawn on a worker, from the committed draws. */
+#include "api/plot_draws.h"
+#include "run/progress.h"
+#include "store/draws.h"
+#include "util/memory.h"
+
+#include <stdlib.h>
+
+enum { USUAL_WIDTH = 880, LEAST_WIDTH = 280, MOST_WIDTH = 2000, USUAL_LAGS = 50 };
+/* Of one column in memory; more draws are shortened, as Keep says. */
+enum { MOST_DRAWS = 1 << 21 };
+
+typedef struct {
+    PlotWriter *write;
+    size_t least, usual, most; /* variables */
+} Kind;
+
+static bool begin_svg(Request *request, size_t *width, Error *error) {
+    request->response.content_type = "image/svg+xml; charset=utf-8";
+    response_header(&request->response, "Content-Security-Policy",
+                    "default-src 'none'; style-src 'unsafe-inline'; sandbox");
+    *width = USUAL_WIDTH;
+    return request_count(request, "width", LEAST_WIDTH, MOST_WIDTH, width, error);
+}
+
+static void add_output(const JobLayout *layout, Columns *columns, size_t output) {
+    for (size_t i = 0; i < columns->count; i++) {
+        if (columns->items[i] == layout->n_stats + output)
+            return;
+    }
+    columns->items[columns->count++] = layout->n_stats + output;
+}
+
+/* Each variable's first cell, then each one's second, and so on; never a constant one. */
+static void add_in_turns(const JobLayout *layout, const JobSummary *summary, bool parameters,
+                         size_t wanted, Columns *columns) {
+    for (size_t cell = 0, added = 1; added > 0; cell++) {
+        added = 0;
+        for (size_t v = 0; v < layout->n_variables && columns->count < wanted; v++) {
+            const Variable *variable = &layout->variables[v];
+            if (!layout->saved[v] || cell >= variable->count ||
+                parameters != (variable->kind == VARIABLE_PARAMETER))
+                continue;
+            added++;
+            if (!summary || !summary->columns[variable->first + cell].is_constant)
+                add_output(layout, columns, variable->first + cell);
+        }
+    }
+}
+
+static void add_worst_mixed(const JobLayout *layout, const JobSummary *summary, Columns *columns) {
+    double worst = 1.01;
+    for (size_t v = 0; summary && v < layout->n_variables; v++) {
+        const Variable *variable = &layout->variables[v];
+        if (!layout->saved[v] || variable->kind != VARIABLE_PARAMETER)
+            continue;
+        for (size_t i = variable->first; i < variable->first + variable->count; i++) {
+            if (summary->columns[i].rhat > worst) {
+                worst = summary->columns[i].rhat;
+                columns->count = 0;
+                add_output(layout, columns, i);
+            }
+        }
+    }
+}
+
+static int compare_columns(const void *left, const void *right) {
+    const size_t *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+static bool choose_usual(PlotJob *source, size_t wanted, Error *error) {
+    const App *app = source->request->app;
+    const JobLayout *layout = source->layout;
+    Arena *arena = &source->request->arena;
+    Columns *columns = &source->columns;
+    const JobSummary *summary;
+    if (!(columns->items = ARENA_NEW(arena, size_t, wanted)))
+        return out_of_memory(error);
+    if (!store_get_summary(app->store, source->job.key, arena, &summary, error))
+        return false;
+    add_worst_mixed(layout, summary, columns);
+    add_in_turns(layout, summary, true, wanted, columns);
+    if (columns->count == 0) /* they are stuck, which is worth seeing */
+        add_in_turns(layout, NULL, true, wanted, columns);
+    if (columns->count == 0)
+        add_in_turns(layout, NULL, false, wanted, columns);
+    qsort(columns->items, columns->count, sizeof *columns->items, compare_columns);
+    if (columns->count > 0)
+        return true;
+    error_set(error, ERROR_CONFLICT, "the job kept the draws of no variable; see its `save`");
+    return error_at_field(error, "save");
+}
+
+static bool choose_variables(PlotJob *source, const Kind *kind, Plot *plot, Error *error) {
+    Columns *columns = &source->columns;
+    const char *list = request_parameter(source->request, "variables");
+    if (!(list ? columns_parse(source->layout, list, plot->arena, columns, error)
+               : choose_usual(source, kind->usual, error)))
+        return false;
+    if (columns->count == 0) {
+        error_set(error, ERROR_INVALID, "these variables have no elements");
+        return error_at_field(error, "variables");
+    }
+    if (columns->count < kind->least)
+        columns->items[columns->count++] = 0; /* lp__ */
+    plot->n_asked = columns->count;
+    plot->n_variables = columns->count = MIN(columns->count, kind->most);
+    const char **names = ARENA_NEW(plot->arena, const char *, columns->count);
+    char *buffers = arena_alloc(plot->arena, columns->count, COLUMN_NAME_SIZE);
+    if (!names || !buffers)
+        return out_of_memory(error);
+    for (size_t i = 0; i < columns->count; i++) {
+        names[i] = column_name(source->layout, columns->items[i], buffers + i * COLUMN_NAME_SIZE);
+        if (plot_has_density(source->layout, columns->items[i]))
+            plot->density = plot_read_density;
+    }
+    plot->names = names;
+    return columns_check_saved(source->layout, *columns, error);
+}
+
+static bool count_draws(PlotJob *source, Plot *plot, Error *error) {
+    const App *app = source->request->app;
+    plot->n_chains = source->job.n_chains;
+    if (!(source->counts = ARENA_NEW(plot->arena, uint64_t, plot->n_chains)))
+        return out_of_memory(error);
+    if (!store_count_draws(app->store, source->job.key, plot->n_chains, source->counts, error))
+        return false;
+    for (size_t c = 0; c < plot->n_chains; c++)
+        plot->n_draws += source->counts[c];
+    plot->stride = (plot->n_draws + MOST_DRAWS - 1) / MOST_DRAWS;
+    return true;
+}
+
+static bool write_plot(Request *request, const SpecLimits *limits, Error *error) {
+    const App *app = request->app;
+    const Kind *kind = request->state;
+    PlotJob source = {.request = request, .limits = limits};
+    Plot plot = {
+        .lags = USUAL_LAGS, .arena = &request->arena, .read = plot_read_draws, .context = &source};
+    if (!begin_svg(request, &plot.width, error) ||
+        !request_count(request, "bins", 1, PLOT_MOST_BINS, &plot.bins, error) ||
+        !request_count(request, "lags", 1, PLOT_MOST_LAGS, &plot.lags, error) ||
+        !store_get_job(app->store, request->id, plot.arena, &source.job, error) ||
+        !store_get_layout(app->store, source.job.key, plot.arena, &source.layout, error) ||
+        (source.layout &&
+         !(choose_variables(&source, kind, &plot, error) && count_draws(&source, &plot, error))))
+        return false;
+    if (plot.n_draws > 0)
+        return kind->write(&request->response.body, &plot, error);
+    if (job_has_ended(source.job.state))
+        return columns_fail_no_results(&source.job, "draws", error);
+    plot_message(&request->response.body, plot.width, "No draws yet: they come after warm-up.");
+    return true;
+}
+
+#define PLOT_HANDLER(name, least, usual, most)                      \
+    bool plots_##name(Request *request, Error *error) {             \
+        static const Kind kind = {plot_##name, least, usual, most}; \
+        request->state = (void *)&kind;                             \
+        return api_work(request, write_plot, NULL, error);          \
+    }
+
+PLOT_HANDLER(trace, 1, 4, PLOT_MOST_VARIABLES)
+PLOT_HANDLER(histogram, 1, 4, PLOT_MOST_VARIABLES)
+PLOT_HANDLER(acf, 1, 4, PLOT_MOST_VARIABLES)
+PLOT_HANDLER(rank, 1, 4, PLOT_MOST_VARIABLES)
+PLOT_HANDLER(scatter, 2, 2, 2)
+PLOT_HANDLER(corner, 1, 4, 8)
+
+/* Evenly spaced rows of those that are committed, then the chain as it is now. */
+static bool read_history(Request *request, int64_t job_key, uint64_t n_stored, ChainSnapshot now,
+                         History *history, Error *error) {
+    const App *app = request->app;
+    ChainSnapshot *rows = ARENA_NEW(&request->arena, ChainSnapshot, PLOT_HISTORY_ROWS);
+    if (!rows)
+        return out_of_memory(error);
+    uint64_t step = n_stored / (PLOT_HISTORY_ROWS - 1) + 1;
+    size_t count = 0;
+    for (uint64_t first = 0; first<n_stored; first += step> 1 ? step : n_stored) {
+        size_t found = step > 1 ? 1 : n_stored;
+        if (!store_get_history(app->store, job_key, now.chain, first, rows + count, &found, error))
+            return false;
+        count += found;
+    }
+    if (now.progress.iteration > (count > 0 ? rows[count - 1].progress.iteration : 0))
+        rows[count++] = now;
+    *history = (History){rows, count};
+    return true;
+}
+
+static bool write_progress(Request *request, const SpecLimits *limits, Error *error) {
+    const App *app = request->app;
+    size_t width, n_reports;
+    JobInfo job;
+    ChainReport *reports;
+    JobProgress progress;
+    if (!begin_svg(request, &width, error) ||
+        !store_get_job(app->store, request->id, &request->arena, &job, error) ||
+        !store_get_reports(app->store, job.key, &request->arena, &reports, &n_reports, error) ||
+        !runner_progress(app->runner, request->id, NULL, &request->arena, &progress, error))
+        return false;
+    History chains[PLOT_HISTORY_CHAINS];
+    for (size_t c = 0; c < MIN(progress.n_chains, PLOT_HISTORY_CHAINS); c++) {
+        if (!api_check_stop(limits, error) ||
+            !read_history(request, job.key, c < n_reports ? reports[c].n_history : 0,
+                          progress.chains[c], &chains[c], error))
+            return false;
+    }
+    plot_progress(&request->response.body, width, chains, progress.n_chains);
+    return true;
+}
+
+bool plots_progress(Request *request, Error *error) {
+    return api_work(request, write_progress, NULL, error);
+}
