@@ -17,7 +17,7 @@ parameters {
 model {
   overall ~ normal(25, 20);
   per_km ~ normal(0, 10);
-  between ~ normal(0, 10);
+  between ~ gamma(4, 1);
   sigma ~ normal(0, 10);
   base ~ normal(overall, between);
   minutes ~ normal(base[depot] + per_km * (km - usual_km), sigma);

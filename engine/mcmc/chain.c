@@ -219,6 +219,8 @@ static bool fill_row(Chain *chain, double *row, Error *error) {
     }
     if (eval == EVAL_REJECT && chain->failed_outputs++ == 0)
         chain->first_failure = *error;
+    if (eval == EVAL_REJECT && chain->settings->replay.read)
+        replay_mend_outputs(chain, row + n_columns);
     row[0] = chain->point.lp;
     for (size_t i = 1; i < n_columns; i++)
         row[i] = chain->last.columns[i - 1];

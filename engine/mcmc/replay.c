@@ -35,3 +35,8 @@ void replay_adopt(Chain *chain) {
     if (chain->dim > 0)
         chain->phase = PHASE_SAMPLING;
 }
+
+void replay_mend_outputs(const Chain *chain, double *outputs) {
+    for (size_t i = 0; i < chain->target->n_outputs; i++)
+        outputs[i] = i < chain->dim ? chain->point.x[i] : NAN;
+}

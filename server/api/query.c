@@ -4,6 +4,7 @@
 #include "api/handlers.h"
 #include "api/summary.h"
 #include "lang/lang.h"
+#include "store/chains.h"
 #include "store/cursor.h"
 #include "util/memory.h"
 
@@ -54,6 +55,31 @@ static bool prepare(Evaluation *run, const char *expression, Error *error) {
     return run->query || error_at_field(error, "expr");
 }
 
+/* Only in a prediction can transformed parameters fail too. */
+static bool is_made_with_generated(const Evaluation *run, const Variable *variable) {
+    return variable->kind == VARIABLE_GENERATED ||
+           (variable->kind == VARIABLE_TRANSFORMED && run->spec->parent.id);
+}
+
+/* A comparison would take the NaN of such a draw for false, and give a wrong probability. */
+static bool check_generated(Evaluation *run, const Variable *variable, Error *error) {
+    const App *app = run->request->app;
+    ChainReport *reports;
+    size_t count;
+    if (!store_get_reports(app->store, run->job.key, &run->request->arena, &reports, &count, error))
+        return false;
+    for (size_t c = 0; c < count; c++) {
+        const Error *failure = reports[c].facts.first_failure;
+        if (!failure)
+            continue;
+        error_set(error, ERROR_CONFLICT,
+                  "%s has no value in some draws, where generated quantities failed: %s",
+                  variable->name, failure->message);
+        return error_at_field(error, "expr");
+    }
+    return true;
+}
+
 static bool find_columns(Evaluation *run, Error *error) {
     size_t n_variables, n_cells = 0;
     const size_t *read = model_query_variables(run->query, &n_variables);
@@ -68,7 +94,9 @@ static bool find_columns(Evaluation *run, Error *error) {
         for (size_t i = 0; i < variables[read[v]].count; i++)
             run->columns.items[run->columns.count++] =
                 run->layout->n_stats + variables[read[v]].first + i;
-    return columns_check_saved(run->layout, run->columns, error);
+    const Variable *last = n_variables > 0 ? &variables[read[n_variables - 1]] : NULL;
+    return columns_check_saved(run->layout, run->columns, error) &&
+           (!last || !is_made_with_generated(run, last) || check_generated(run, last, error));
 }
 
 static bool evaluate_chain(Evaluation *run, size_t chain, size_t count, double *values,

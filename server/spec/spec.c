@@ -428,10 +428,12 @@ JobSpec *spec_load(Store *store, int64_t job_key, Error *error) {
     Bytes json, source, data;
     bool ok = store_get_part(store, job_key, PART_SPEC, &arena, &json, error) &&
               store_get_part(store, job_key, PART_PROGRAM, &arena, &source, error) &&
-              store_get_part(store, job_key, PART_DATA, &arena, &data, error) &&
-              ((json.data && source.data && data.data) ||
-               error_set(error, ERROR_NOT_FOUND, "the job is no longer stored"));
-    JobSpec *spec = ok ? spec_restore(json.data, source.data, data, error) : NULL;
+              store_get_part(store, job_key, PART_DATA, &arena, &data, error);
+    JobSpec *spec = NULL;
+    if (ok && json.data && source.data && data.data)
+        spec = spec_restore(json.data, source.data, data, error);
+    else if (ok)
+        error_set(error, ERROR_NOT_FOUND, "the job is no longer stored");
     arena_free(&arena);
     return spec;
 }

@@ -81,6 +81,25 @@ static void the_parents_warnings_carry_over(void **state) {
     expect_warning(expect_done(predict(*state, id, "{}")), "max_depth", "");
 }
 
+static void draws_that_the_new_data_rules_out_have_no_outputs(void **state) {
+    const Reply *parent = daemon_fit(
+        *state,
+        daemon_json(*state,
+                    "{'model': {'stan': 'data { real top; } parameters { real a; } transformed "
+                    "parameters { "
+                    "if (a > top) reject(12345); real b = a; } model { a ~ normal(0, 1); } "
+                    "generated quantities { int k = 1; }'}, 'data': {'top': 100}, 'seed': 1}"));
+    const Reply *job =
+        expect_done(predict(*state, reply_string(parent, "id"), "{'data': {'top': 0}}"));
+    const char *id = reply_string(job, "id");
+    expect_warning(job, "generated_quantities", "12345");
+    assert_true(fit_statistic(job, "a", "mean") == fit_statistic(parent, "a", "mean"));
+    assert_true(isnan(fit_statistic(job, "b", "mean")));
+    expect_problem(daemon_get(*state, "/v1/jobs/%s/query?expr=k==1", id), 409, "expr", "12345");
+    expect_problem(daemon_get(*state, "/v1/jobs/%s/query?expr=b==a", id), 409, "expr", "12345");
+    expect_status(daemon_get(*state, "/v1/jobs/%s/query?expr=a", id), 200);
+}
+
 static void what_would_mislead_is_refused(void **state) {
     const char *id = fit(*state, LINE("0") ", 'draws': 50}");
     expect_problem(predict(*state, id, "{'data': {'x': [[1, 2]], 'y': [0]}}"), 422, "data",
@@ -221,6 +240,7 @@ int main(void) {
         cmocka_unit_test(new_rows_meet_the_stored_draws),
         cmocka_unit_test(dropped_quantities_come_back_with_every_sampler),
         cmocka_unit_test(the_parents_warnings_carry_over),
+        cmocka_unit_test(draws_that_the_new_data_rules_out_have_no_outputs),
         cmocka_unit_test(what_would_mislead_is_refused),
         cmocka_unit_test(a_stopped_job_gives_its_shortest_chain),
         cmocka_unit_test(it_outlives_its_parent_and_restarts),
