@@ -3,6 +3,8 @@
 #include "api/handlers.h"
 #include "util/json.h"
 
+#include <math.h>
+
 static void write_snapshots(Text *out, const char *key, const ChainSnapshot *rows, size_t count) {
     json_begin_array(out, key);
     for (const ChainSnapshot *row = rows; row && row < rows + count; row++) {
@@ -17,7 +19,7 @@ static void write_snapshots(Text *out, const char *key, const ChainSnapshot *row
         json_statistic(out, "acceptance", progress->acceptance);
         json_integer(out, "divergences", progress->divergences);
         json_integer(out, "gradients", progress->gradients);
-        json_statistic(out, "cpu_s", row->cpu_s);
+        json_statistic(out, "cpu_s", round(row->cpu_s * 1e6) / 1e6);
         json_end_object(out);
     }
     json_end_array(out);
