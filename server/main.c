@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -37,7 +38,11 @@ static bool serve(const Config *config, Error *error) {
         sigwait(&stop_signals, &received);
         log_info("stopping on %s", received == SIGINT ? "SIGINT" : "SIGTERM");
     }
-    runner_stop(app.runner);
+    if (!runner_stop(app.runner) && ok) {
+        log_info("leaving without a worker that is inside one long call");
+        http_drain(app.http);
+        _exit(EXIT_SUCCESS);
+    }
     http_free(app.http);
     runner_free(app.runner);
     return ok;

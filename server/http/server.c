@@ -166,12 +166,18 @@ static bool forbid_pauses(HttpServer *server) {
     return none_left;
 }
 
+void http_drain(HttpServer *server) {
+    server->draining = true;
+    double deadline = monotonic_seconds() + drain_seconds;
+    while (server->in_flight > 0 && monotonic_seconds() < deadline)
+        usleep(1000);
+}
+
 void http_free(HttpServer *server) {
     if (!server)
         return;
-    server->draining = true;
-    double deadline = monotonic_seconds() + drain_seconds;
-    while ((server->in_flight > 0 && monotonic_seconds() < deadline) || !forbid_pauses(server))
+    http_drain(server);
+    while (!forbid_pauses(server))
         usleep(1000);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);

@@ -27,6 +27,8 @@ const char *http_url(const HttpServer *);
 /* Refuses new requests, gives those under way a moment to finish, and closes everything. Whoever
  * holds a paused request must resume it soon. */
 void http_free(HttpServer *);
+/* Only the first step of that: refuses new requests, and gives those under way a second. */
+void http_drain(HttpServer *);
 
 typedef struct {
     uint64_t connections, requests_in_flight;

@@ -103,6 +103,8 @@ static Job *next_to_commit(Runner *runner, bool any_size, double before) {
 bool commit_jobs(Runner *runner, bool is_stopping) {
     double start = monotonic_seconds();
     Job *job;
+    for (job = runner->jobs; job; job = job->next)
+        job_announce_if_late(job, start);
     while ((job = next_to_commit(runner, false, start)))
         commit_job(runner, job, is_stopping);
     if ((job = next_to_commit(runner, true, start)))

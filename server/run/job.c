@@ -8,6 +8,8 @@
 /* A job that is stopped with no more values than this ends together with its summary. */
 enum { QUICK_SUMMARY_VALUES = 1 << 20 };
 
+#define LATE_SECONDS 0.5
+
 static void release_share(Share *share) {
     job_release((Job *)share);
 }
@@ -137,16 +139,38 @@ static bool close_chains(Job *job) {
     return all_done;
 }
 
+static void note_timeout(Job *job) {
+    job->state = JOB_TIMED_OUT;
+    error_set(&job->error, ERROR_LIMIT, "the job used up its timeout_s of %g seconds",
+              job->spec->timeout_s);
+    error_at_field(&job->error, "timeout_s");
+}
+
+void job_announce_if_late(Job *job, double now) {
+    if (!job->share.stop)
+        return;
+    pthread_mutex_lock(&job->lock);
+    bool is_ending = job->stage < STAGE_SUMMARIZING && !job->announces &&
+                     !job_has_ended(job->committed_state) &&
+                     (job->state != JOB_RUNNING || !job->yielding);
+    if (is_ending && job->late_at == 0) {
+        job->late_at = now + LATE_SECONDS;
+    } else if (is_ending && now >= job->late_at) {
+        if (job->state == JOB_RUNNING)
+            note_timeout(job);
+        job->announces = true;
+        runner_want_commit(job->runner, job);
+    }
+    pthread_mutex_unlock(&job->lock);
+}
+
 void job_after_sampling(Job *job) {
     bool all_done = job->is_live && close_chains(job);
     pthread_mutex_lock(&job->lock);
     if (job->state == JOB_RUNNING && all_done) {
         job->state = JOB_DONE;
     } else if (job->state == JOB_RUNNING && !job->yielding) { /* the scheduler stopped it */
-        job->state = JOB_TIMED_OUT;
-        error_set(&job->error, ERROR_LIMIT, "the job used up its timeout_s of %g seconds",
-                  job->spec->timeout_s);
-        error_at_field(&job->error, "timeout_s");
+        note_timeout(job);
     }
     job->stage = STAGE_SUMMARIZING;
     bool summarizes =

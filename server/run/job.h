@@ -116,6 +116,7 @@ struct Job {
     Batch *batch;           /* one that has yet to commit */
     Request *cancellations; /* that wait for it to end */
     double committed_at;
+    double late_at;  /* when it should have come to rest, once it has been stopped */
     bool is_stalled; /* its batch failed, and is tried again in a second */
     bool lacks_room, has_complained;
 };
@@ -129,6 +130,9 @@ void job_release(Job *);
 void job_schedule(Job *, Work *);
 /* Ends it in that state, unless it is ending already. The Error may be NULL. */
 void job_end(Job *, JobState, const Error *);
+/* For the writer. One call into BLAS or LAPACK can outlast any wait, so a job that has been stopped
+ * but does not come to rest has its end committed ahead of its last draws and summary. */
+void job_announce_if_late(Job *, double now);
 /* Has it checkpoint and give up its lease. */
 void job_yield(Job *);
 /* For the worker that finds preparation or sampling over, with every chain at rest. */

@@ -82,7 +82,7 @@ static void call_writer(Runner *runner) {
     pthread_cond_signal(&runner->writer_has_work);
 }
 
-void runner_stop(Runner *runner) {
+bool runner_stop(Runner *runner) {
     double deadline = monotonic_seconds() + STOP_SECONDS;
     pthread_mutex_lock(&runner->lock);
     runner->is_stopping = true;
@@ -96,6 +96,7 @@ void runner_stop(Runner *runner) {
     /* Tasks get a moment even if a job has used up the time. */
     deadline = fmax(deadline, monotonic_seconds() + STOP_SECONDS / 10);
     runner->is_stuck = runner->scheduler && !scheduler_stop(runner->scheduler, deadline);
+    return !runner->is_stuck;
 }
 
 void runner_free(Runner *runner) {

@@ -31,8 +31,10 @@ typedef struct Runner Runner;
 Runner *runner_start(const RunnerSettings *, Error *);
 /* Stops tasks, fires every watch, checkpoints the running jobs and joins its threads. By its return
  * every callback has been called; later calls get ERROR_UNAVAILABLE, and later watches fire at
- * once. The store and progress can still be read. Call it, then stop HTTP, then runner_free. */
-void runner_stop(Runner *);
+ * once. The store and progress can still be read. Call it, then stop HTTP, then runner_free.
+ * It gives false if a worker is stuck in one long call, and so may not have called back: the
+ * process must then end by _exit, since OpenBLAS's exit handler frees what that call is using. */
+bool runner_stop(Runner *);
 void runner_free(Runner *);
 
 Store *runner_store(Runner *);

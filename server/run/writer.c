@@ -12,6 +12,8 @@
 
 /* While jobs wait outside memory, their turn is looked for this often. */
 #define ADMIT_SECONDS 0.02
+/* And jobs in memory are looked at this often, in case they are late in stopping. */
+#define LOOK_SECONDS 0.1
 
 void writer_note_write(Runner *runner) {
     runner->is_unsynced = runner->is_unsettled = true;
@@ -262,7 +264,7 @@ void *writer_main(void *context) {
         bool jobs_wait = admit_jobs(runner, NULL);
         more |= keep_up(runner, &upkeep);
         until = more ? 0 : upkeep.next_tick;
-        if (jobs_wait)
-            until = fmin(until, monotonic_seconds() + ADMIT_SECONDS);
+        if (jobs_wait || runner->jobs)
+            until = fmin(until, monotonic_seconds() + (jobs_wait ? ADMIT_SECONDS : LOOK_SECONDS));
     }
 }

@@ -78,6 +78,29 @@ static void a_cancelled_job_keeps_its_draws(void **state) {
     assert_true(reply_number(daemon_get(daemon, "/v1/jobs/%s", id), "summary.variables.0.sd") > 0);
 }
 
+/* One decomposition of this matrix takes seconds, and cannot be interrupted. */
+static void one_long_call_holds_up_neither_cancel_nor_shutdown(void **state) {
+    (void)state;
+    Daemon *daemon = daemon_start("--workers", "1", NULL);
+    const char *model =
+        "'model': {'stan': 'transformed data { vector[3000] v = linspaced_vector(3000, 1, 9); "
+        "matrix[3000, 3000] m = add_diag(rep_matrix(1, 3000, 3000), v), e; "
+        "print(1); while (1) e = eigenvectors_sym(m); } " PARAMETER MODEL "'}";
+    const char *id = daemon_submit(daemon, daemon_json(daemon, "{%s}", model));
+    for (int tries = 0; !*daemon_get(daemon, "/v1/jobs/%s/log", id)->body; tries++) {
+        assert_true(tries < 1000);
+        usleep(50000);
+    }
+    cancel(daemon, id);
+    await_metric(daemon, "mcmcd_workers_busy 1");
+    daemon_terminate(daemon);
+    daemon_launch(daemon);
+    await_metric(daemon, "mcmcd_jobs_waiting 0");
+    await_metric(daemon, "mcmcd_jobs_active 0");
+    assert_string_equal(job_state(daemon, id), "cancelled");
+    daemon_stop(daemon);
+}
+
 enum { CLIENTS = 6, ROUNDS = 25, SHARED_IDS = 4 };
 
 /* Clients act on each other's jobs. */
@@ -158,6 +181,7 @@ int main(void) {
         cmocka_unit_test(a_timeout_stops_a_loop_in_any_block),
         cmocka_unit_test(deleting_stops_a_job),
         cmocka_unit_test(a_cancelled_job_keeps_its_draws),
+        cmocka_unit_test(one_long_call_holds_up_neither_cancel_nor_shutdown),
         cmocka_unit_test(clients_submit_poll_cancel_and_delete_at_once),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
