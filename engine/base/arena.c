@@ -179,6 +179,24 @@ void arena_release(Arena *arena, ArenaMark mark) {
     arena->end = mark.end;
 }
 
+void arena_drop(Arena *arena, const void *memory) {
+    for (ArenaBlock *block = arena->growable; block; block = block->older) {
+        if (block->memory == memory) {
+            arena_resize(arena, block->memory, 0, 1);
+            return;
+        }
+    }
+    for (ArenaBlock **link = &arena->blocks, *block; (block = *link); link = &block->older) {
+        if (block->memory == memory && block->bytes > BLOCK_BYTES) {
+            if (arena->end == block->memory + block->bytes)
+                arena->next = arena->end = NULL;
+            *link = block->older;
+            free_block(arena, block);
+            return;
+        }
+    }
+}
+
 void arena_free(Arena *arena) {
     arena_release(arena, (ArenaMark){0});
     if (arena->spare)

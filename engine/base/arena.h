@@ -69,5 +69,8 @@ static inline ArenaMark arena_mark(const Arena *arena) {
 
 /* Frees what was allocated since the mark. */
 void arena_release(Arena *, ArenaMark);
+/* Frees one allocation early, if it is this arena's and has a block of its own, as large ones do.
+ * No mark may be outstanding. */
+void arena_drop(Arena *, const void *memory);
 /* Frees everything; the arena can be used again. */
 void arena_free(Arena *);

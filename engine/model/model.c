@@ -128,6 +128,8 @@ static void prepare(Evaluator *ev, void *context) {
     Model *model = preparation->model;
     bind_data(ev, model->program, preparation->data, &model->arena);
     preparation->bound = true;
+    if (model->settings.release_data)
+        model->settings.release_data(model->settings.data_owner);
 
     Rng rng = transformed_data_rng(model);
     ev->g->rng = &rng;

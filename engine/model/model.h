@@ -24,6 +24,10 @@ typedef struct {
     bool spaces[SPACE_COUNT]; /* those that will be sampled or optimised; others work, slowly */
     ModelProposal proposal;
     Printer printer; /* may be zeroed */
+    /* If set, called once the data are copied, so that they need not outlast the compiler's peak.
+     */
+    void (*release_data)(void *owner);
+    void *data_owner;
 } ModelSettings;
 
 typedef enum { VARIABLE_PARAMETER, VARIABLE_TRANSFORMED, VARIABLE_GENERATED } VariableKind;

@@ -76,7 +76,7 @@ struct Job {
 
     /* Fixed once it has been prepared. */
     Arena arena;
-    JobSpec *spec;
+    JobSpec *spec; /* its data's values go once the model has them */
     Model *model;
     Target **targets;
     ChainSet *chains;

@@ -81,6 +81,14 @@ static bool restore_spec(Job *job, Error *error) {
     return ok;
 }
 
+/* The model has its own copy. Codes stay, since they may order the labels. */
+static void release_data(void *owner) {
+    JobSpec *spec = owner;
+    for (size_t i = 0; i < spec->data.count; i++)
+        if (spec->data.items[i].levels.count == 0)
+            arena_drop(&spec->arena, spec->data.items[i].values);
+}
+
 static bool build_model(Job *job, Error *error) {
     const JobSpec *spec = job->spec;
     SamplerNeeds needs = spec->parent.id ? (SamplerNeeds){.spaces[SPACE_DECLARED] = true}
@@ -90,6 +98,8 @@ static bool build_model(Job *job, Error *error) {
         .seed = spec_data_seed(spec),
         .proposal = needs.proposal,
         .printer = {print_line, job},
+        .release_data = release_data,
+        .data_owner = job->spec,
     };
     memcpy(settings.spaces, needs.spaces, sizeof settings.spaces);
     job->model = model_new(spec->program, &spec->data, &settings, error);

@@ -406,10 +406,14 @@ static bool change_draws(JobSpec *spec, Arena *scratch, const char *json, int64_
         error_set(error, ERROR_LIMIT, "a chain may have %d draws at most", MOST_DRAWS);
         return error_at_field(error, "draws");
     }
+    if (!tabular_recall(scratch, root, &spec->data, error))
+        return false;
     spec->draws = draws;
     const cJSON *model = field_member(root, "model")->child;
-    return write_json(spec, &(ModelInput){.key = model->string, .value = model->valuestring},
-                      error);
+    bool ok =
+        write_json(spec, &(ModelInput){.key = model->string, .value = model->valuestring}, error);
+    spec->data = (DataSet){0};
+    return ok;
 }
 
 JobSpec *spec_with_draws(const char *json, int64_t draws, Error *error) {

@@ -1,6 +1,7 @@
 /* CSV tables as data, and the labels that they give. */
 #include "support/suite.h"
 #include "support/walkthrough.h"
+#include "util/text.h"
 
 /* Its results repeat its data. */
 static const char echo[] =
@@ -168,7 +169,9 @@ static void labels_stay_text_and_outlive_a_restart(void **state) {
     daemon_launch(daemon);
     /* Extending prepares the job again, from its stored data. */
     expect_status(daemon_post(daemon, "{\"draws\": 2}", "/v1/jobs/%s/extend", id), 202);
-    assert_string_equal(reply_string(daemon_await(daemon, id), "summary.variables.0.label"), "=A1");
+    job = daemon_await(daemon, id);
+    assert_string_equal(reply_string(job, "summary.variables.0.label"), "=A1");
+    assert_string_equal(reply_string(job, "spec.levels.shop.0"), "=A1");
     const char *csv = daemon_get(daemon, "/v1/jobs/%s/summary.csv", id)->body;
     expect_contains(csv, "name,label,kind,mean");
     expect_contains(csv, "\na[1],\"'=A1\",generated,3,");
@@ -178,6 +181,25 @@ static void labels_stay_text_and_outlive_a_restart(void **state) {
     expect_contains(text, "name  label  ");
     expect_contains(text, "\na[1]  =A1    3");
     expect_contains(text, "\na[3]  \u00e9 b    3");
+}
+
+/* Large enough for many reads, and for the values to be freed before the job has run. */
+static void a_long_table_keeps_every_row(void **state) {
+    Daemon *daemon = *state;
+    Text table = {0};
+    text_add(&table, "g;y\r\n");
+    for (int n = 1; n <= 20000; n++)
+        text_printf(&table, "\"%c\";%d,5\r\n", "cab"[n % 3], n);
+    const Reply *job =
+        submit(daemon,
+               "data { int N; int K; array[N] int<lower=1, upper=K> g; vector[N] y; }"
+               "generated quantities { vector[K] a = rep_vector(mean(y), K); int s = sum(g); }",
+               table.bytes, "");
+    text_free(&table);
+    const char *expected = "a=10001 b=10001 c=10001 39999", *id = reply_string(job, "id");
+    expect_results(daemon, job, expected);
+    expect_status(daemon_post(daemon, "{\"draws\": 2}", "/v1/jobs/%s/extend", id), 202);
+    expect_results(daemon, daemon_await(daemon, id), expected);
 }
 
 static double printed_after(const char *output, const char *words) {
@@ -203,6 +225,7 @@ int main(void) {
         cmocka_unit_test(one_column_and_single_numbers),
         cmocka_unit_test(labels_follow_the_sizes),
         cmocka_unit_test(labels_stay_text_and_outlive_a_restart),
+        cmocka_unit_test(a_long_table_keeps_every_row),
         cmocka_unit_test(the_walk_through_works),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
