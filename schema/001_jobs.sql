@@ -27,11 +27,19 @@ CREATE TABLE jobs (
     idempotency_key TEXT,
     fingerprint     TEXT,
     label           TEXT,
+    -- For an item of a batch. It is held back, queued but not pending, until its first claim, and
+    -- takes its place among the batch's results when no more work is pending.
+    batch           BIGINT,
+    item_key        TEXT,
+    place           BIGINT,
     -- For a prediction, the job whose draws it reads. They are not purged while it is pending.
     parent          BIGINT,
     error           {blob}
 );
-CREATE INDEX jobs_by_state ON jobs (state, seq);
+CREATE INDEX jobs_by_age ON jobs (seq) WHERE batch IS NULL;
+CREATE INDEX jobs_by_state ON jobs (state, seq) WHERE batch IS NULL;
+CREATE INDEX items_by_state ON jobs (batch, state, seq) WHERE batch IS NOT NULL;
+CREATE INDEX items_by_place ON jobs (batch, place) WHERE batch IS NOT NULL;
 CREATE INDEX jobs_by_label ON jobs (label, seq) WHERE label IS NOT NULL;
 CREATE INDEX jobs_by_turn ON jobs (leased, served_ms, seq) WHERE pending = 1;
 CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL AND pending = 1;
@@ -39,7 +47,25 @@ CREATE INDEX jobs_by_expiry ON jobs (expires_ms) WHERE expires_ms IS NOT NULL;
 CREATE UNIQUE INDEX jobs_by_idempotency_key ON jobs (idempotency_key)
     WHERE idempotency_key IS NOT NULL;
 
--- What is too bulky for a job's row: spec, program, data, log, layout and summary.
+CREATE TABLE batches (
+    seq             {serial},
+    id              TEXT NOT NULL UNIQUE,
+    created_ms      BIGINT NOT NULL,
+    started_ms      BIGINT,
+    finished_ms     BIGINT,
+    ttl_ms          BIGINT,
+    expires_ms      BIGINT,
+    cancelled       BIGINT NOT NULL DEFAULT 0,
+    last_place      BIGINT NOT NULL DEFAULT 0,
+    idempotency_key TEXT UNIQUE,
+    fingerprint     TEXT,
+    label           TEXT
+);
+CREATE INDEX open_batches ON batches (seq) WHERE finished_ms IS NULL;
+CREATE INDEX batches_by_expiry ON batches (expires_ms) WHERE expires_ms IS NOT NULL;
+
+-- What is too bulky for a job's row: spec, program, data, log, layout and summary. A batch's spec,
+-- and the program and data that its items share, stand under the negative of its key.
 CREATE TABLE parts (
     job     BIGINT NOT NULL,
     name    TEXT NOT NULL,

@@ -11,6 +11,7 @@ Handler plots_trace, plots_histogram, plots_acf, plots_rank, plots_scatter, plot
 Handler summary_json, summary_csv, summary_text;
 Handler draws_csv, draws_json, draws_npy, draws_stan_csv;
 Handler query_get, loo_get, loo_compare, jobs_predict;
+Handler batches_submit, batches_list, batches_get, batches_results, batches_cancel, batches_delete;
 Handler models_put, models_list, models_get, density_post;
 Handler service_health, service_metrics, service_openapi;
 
@@ -42,6 +43,10 @@ bool api_after_wait(Request *, const char *cursor, Handler *next, Error *);
 
 /* The body's texts: JSON whatever the content type says, unless it says multipart. */
 bool api_read_texts(const Request *, SpecRequest *, Error *);
+
+/* Reads the Idempotency-Key, or NULL; with one, fills the fingerprint of the request. */
+bool api_read_idempotency(const Request *, const SpecRequest *, const char **key,
+                          char fingerprint[DIGEST_SIZE], Error *);
 
 /* Zeroed memory for request->state, or NULL with the Error set. */
 void *api_new_state(Request *, size_t size, Error *);

@@ -112,9 +112,9 @@ bool api_read_texts(const Request *request, SpecRequest *texts, Error *error) {
     if (!multipart_split(type, body, request->body.length, names, COUNT_OF(names), parts, error))
         return error_append(error, "%s",
                             error->kind == ERROR_INVALID ? " (settings go in job, as JSON)" : "");
-    *texts = (SpecRequest){{parts[0].data, parts[0].size},
-                           {parts[1].data, parts[1].size},
-                           {parts[2].data, parts[2].size}};
+    *texts = (SpecRequest){.job = {parts[0].data, parts[0].size},
+                           .model = {parts[1].data, parts[1].size},
+                           .data = {parts[2].data, parts[2].size}};
     return true;
 }
 

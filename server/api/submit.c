@@ -40,18 +40,29 @@ static void store_job(Request *request) {
     runner_submit(app->runner, &submit->submission, job_is_stored, request);
 }
 
+bool api_read_idempotency(const Request *request, const SpecRequest *texts, const char **key,
+                          char fingerprint[DIGEST_SIZE], Error *error) {
+    if (!(*key = request_header(request, "Idempotency-Key")))
+        return true;
+    if (!**key || strlen(*key) > LONGEST_KEY) {
+        error_set(error, ERROR_INVALID, "an Idempotency-Key has 1 to %d characters", LONGEST_KEY);
+        return error_at_field(error, "Idempotency-Key");
+    }
+    /* Of the parts, because a retry's multipart boundary differs. */
+    const char *parent = request->id ? request->id : "";
+    Bytes parts[] = {texts->job, texts->model, texts->data, {parent, strlen(parent)}};
+    store_digest(parts, COUNT_OF(parts), fingerprint);
+    return true;
+}
+
 static bool check_job(Request *request, const SpecLimits *limits, Error *error) {
     Submit *submit = request->state;
     SpecRequest texts;
-    if (!api_read_texts(request, &texts, error))
+    if (!api_read_texts(request, &texts, error) ||
+        !api_read_idempotency(request, &texts, &submit->submission.idempotency_key,
+                              submit->fingerprint, error))
         return false;
-    /* Of the parts, because a retry's multipart boundary differs. */
-    if (submit->submission.idempotency_key) {
-        const char *parent = request->id ? request->id : "";
-        Bytes parts[] = {texts.job, texts.model, texts.data, {parent, strlen(parent)}};
-        store_digest(parts, COUNT_OF(parts), submit->fingerprint);
-        submit->submission.fingerprint = submit->fingerprint;
-    }
+    submit->submission.fingerprint = submit->fingerprint;
     submit->submission.spec = submit->read(request, &texts, limits, error);
     request_drop_body(request);
     return submit->submission.spec;
@@ -61,12 +72,6 @@ bool api_submit(Request *request, SpecReader *read, Error *error) {
     Submit *submit = api_new_state(request, sizeof *submit, error);
     if (!submit || !api_wait_seconds(request, &submit->wait_s, error))
         return false;
-    const char *key = request_header(request, "Idempotency-Key");
-    if (key && (!*key || strlen(key) > LONGEST_KEY)) {
-        error_set(error, ERROR_INVALID, "an Idempotency-Key has 1 to %d characters", LONGEST_KEY);
-        return error_at_field(error, "Idempotency-Key");
-    }
-    submit->submission.idempotency_key = key;
     submit->read = read;
     return api_work(request, check_job, store_job, error);
 }

@@ -9,7 +9,6 @@
 #include "util/log.h"
 #include "util/timestamp.h"
 
-#define NEW_JOB_SECONDS 0.03
 #define YIELD_SECONDS 0.1
 enum { MAX_YIELDING = 4 };
 
@@ -24,6 +23,8 @@ static Census take_census(Runner *runner) {
     Census census = {0};
     size_t largest = 0;
     for (Job *job = runner->jobs; job; job = job->next) {
+        if (job->feed && job->claim.lease.epoch == 1) /* it came beside the queue: see feeds.c */
+            continue;
         double served_s = scheduler_usage(runner->scheduler, &job->share).served_s;
         size_t memory = job->memory;
         if (job->yielding) { /* its place is taken at once */
@@ -31,7 +32,7 @@ static Census take_census(Runner *runner) {
             continue;
         }
         census.n_staying++;
-        census.n_new += served_s - (double)job->claim.served_ms / 1e3 < NEW_JOB_SECONDS;
+        census.n_new += served_s - (double)job->claim.served_ms / 1e3 < FRESH_SECONDS;
         census.memory += MIN(memory, largest);
         largest = MAX(memory, largest);
         if (served_s > census.most_served_s) {
@@ -53,18 +54,12 @@ static JobSpec *take_spec(Request *submitted, int64_t key) {
     return NULL;
 }
 
-static bool admit_one(Runner *runner, Request *submitted, Error *error) {
-    Claim claim;
-    if (!store_claim(runner->store, &claim, error))
-        return false;
-    if (!claim.lease.key)
-        return error_set(error, ERROR_INTERNAL, "a job that should be waiting is not");
-    writer_note_write(runner);
-    Job *job = job_new(runner, &claim, take_spec(submitted, claim.lease.key));
+bool admit_claimed(Runner *runner, const Claim *claim, JobSpec *spec, Error *error) {
+    Job *job = job_new(runner, claim, spec);
     if (!job) {
         Commit release = {
-            .served_ms = claim.served_ms, .held_ms = claim.held_ms, .outcome = LEASE_RELEASE};
-        return store_commit(runner->store, claim.lease, &release, error) && out_of_memory(error);
+            .served_ms = claim->served_ms, .held_ms = claim->held_ms, .outcome = LEASE_RELEASE};
+        return store_commit(runner->store, claim->lease, &release, error) && out_of_memory(error);
     }
     job->committed_at = monotonic_seconds();
     pthread_mutex_lock(&runner->lock);
@@ -74,6 +69,16 @@ static bool admit_one(Runner *runner, Request *submitted, Error *error) {
     pthread_mutex_unlock(&runner->lock);
     job_schedule(job, &job->prepare);
     return true;
+}
+
+static bool admit_one(Runner *runner, Request *submitted, Error *error) {
+    Claim claim;
+    if (!store_claim(runner->store, &claim, error))
+        return false;
+    if (!claim.lease.key)
+        return error_set(error, ERROR_INTERNAL, "a job that should be waiting is not");
+    writer_note_write(runner);
+    return admit_claimed(runner, &claim, take_spec(submitted, claim.lease.key), error);
 }
 
 /* Sets *has_room if a job has been told to yield to the next in turn. */
@@ -111,6 +116,8 @@ bool admit_jobs(Runner *runner, Request *submitted) {
 
 void retire_job(Runner *runner, Job *job) {
     job_yield(job);
+    if (job->feed)
+        feed_note_item(job->feed, job);
     pthread_mutex_lock(&runner->lock);
     Job **link = &runner->jobs;
     while (*link != job)

@@ -5,6 +5,7 @@
 
 /* Only one batch larger than this is written between looks at everything else. */
 enum { SMALL_BATCH_BYTES = 2 << 20 };
+enum { GROUP_JOBS = 32, GROUP_BYTES = 4 << 20 };
 
 /* Acts on a commit that has been made. */
 static void follow_commit(Runner *runner, Job *job, const Commit *commit, bool had_ended) {
@@ -61,16 +62,8 @@ static void handle_failure(Runner *runner, Job *job, Error *error, bool is_stopp
     }
 }
 
-static void commit_job(Runner *runner, Job *job, bool is_stopping) {
-    Error error;
-    bool is_retry = job->batch != NULL;
-    if (!is_retry)
-        job->batch = batch_take(job, &error);
+static void finish_commit(Runner *runner, Job *job, bool is_retry) {
     Batch *batch = job->batch;
-    if (!batch || !store_commit(runner->store, job->claim.lease, batch_commit(batch), &error)) {
-        handle_failure(runner, job, &error, is_stopping);
-        return;
-    }
     const Commit *commit = batch_commit(batch);
     bool had_ended = job_has_ended(job->committed_state), leaves = commit->outcome != LEASE_KEEP;
     job->batch = NULL;
@@ -83,6 +76,41 @@ static void commit_job(Runner *runner, Job *job, bool is_stopping) {
         job_release(job);
     else if (is_retry) /* more may have been sealed since this batch was taken */
         runner_want_commit(runner, job);
+}
+
+static void commit_job(Runner *runner, Job *job, bool is_stopping) {
+    Error error;
+    bool is_retry = job->batch != NULL;
+    if (!is_retry)
+        job->batch = batch_take(job, &error);
+    if (job->batch &&
+        store_commit(runner->store, job->claim.lease, batch_commit(job->batch), &error))
+        finish_commit(runner, job, is_retry);
+    else
+        handle_failure(runner, job, &error, is_stopping);
+}
+
+/* One transaction for several small jobs writes the pages that they share once. If it fails, each
+ * is tried alone. */
+static void commit_group(Runner *runner, Job **jobs, size_t count, bool is_stopping) {
+    Lease leases[GROUP_JOBS];
+    Commit commits[GROUP_JOBS];
+    Error error;
+    bool ok = count > 1;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = !jobs[i]->batch && (jobs[i]->batch = batch_take(jobs[i], &error));
+        if (ok) {
+            leases[i] = jobs[i]->claim.lease;
+            commits[i] = *batch_commit(jobs[i]->batch);
+        }
+    }
+    ok = ok && store_commit_all(runner->store, leases, commits, count, &error);
+    for (size_t i = 0; i < count; i++) {
+        if (ok)
+            finish_commit(runner, jobs[i], false);
+        else
+            commit_job(runner, jobs[i], is_stopping);
+    }
 }
 
 /* Takes the wish of the job that has waited longest, among the small or among all. */
@@ -105,8 +133,17 @@ bool commit_jobs(Runner *runner, bool is_stopping) {
     Job *job;
     for (job = runner->jobs; job; job = job->next)
         job_announce_if_late(job, start);
-    while ((job = next_to_commit(runner, false, start)))
-        commit_job(runner, job, is_stopping);
+    do {
+        Job *group[GROUP_JOBS];
+        size_t count = 0, bytes = 0;
+        while (count < GROUP_JOBS && bytes < GROUP_BYTES &&
+               (job = next_to_commit(runner, false, start))) {
+            job->committed_at = start; /* so that it is not taken twice */
+            bytes += job->unwritten;
+            group[count++] = job;
+        }
+        commit_group(runner, group, count, is_stopping);
+    } while (job);
     if ((job = next_to_commit(runner, true, start)))
         commit_job(runner, job, is_stopping);
 

@@ -42,27 +42,31 @@ static bool count_longest(Store *store, const JobInfo *job, Arena *arena, int64_
     return true;
 }
 
+static bool copy_json(const JobSpec *spec, Arena *arena, Bytes *json, Error *error) {
+    *json = (Bytes){arena_printf(arena, "%s", spec->json), strlen(spec->json)};
+    return json->data || out_of_memory(error);
+}
+
 bool extension_plan(Runner *runner, const JobInfo *job, int64_t more, Arena *arena, Extension *plan,
                     Error *error) {
     const JobLayout *layout;
-    int64_t longest;
+    int64_t longest = 0;
     *plan = (Extension){.key = job->key, .finished_ms = job->finished_ms};
     if (!store_get_layout(runner->store, job->key, arena, &layout, error) ||
         !check_state(job, layout, error) ||
-        !count_longest(runner->store, job, arena, &longest, error) ||
-        !store_get_part(runner->store, job->key, PART_SPEC, arena, &plan->before, error))
+        !count_longest(runner->store, job, arena, &longest, error))
         return false;
-    JobSpec *spec = spec_with_draws(plan->before.data, longest + more, error);
+    JobSpec *spec = spec_load(runner->store, job->key, error);
     if (!spec)
         return false;
     size_t n_stats;
     sampler_columns(spec->sampler, &n_stats);
-    plan->after.size = strlen(spec->json);
     bool ok = (!spec->parent.id || refuse_prediction(spec, error)) &&
+              copy_json(spec, arena, &plan->before, error) &&
+              spec_set_draws(spec, longest + more, error) &&
               job_check_size(spec, n_stats + (layout ? layout->n_outputs : 0), &runner->settings,
                              error) &&
-              ((plan->after.data = arena_copy(arena, spec->json, plan->after.size + 1)) ||
-               out_of_memory(error));
+              copy_json(spec, arena, &plan->after, error);
     spec_free(spec);
     return ok;
 }

@@ -60,6 +60,8 @@ struct Runner {
 
     /* The writer's. */
     bool is_unsynced, is_unsettled;
+    Feed *feeds;
+    double find_batches_at;
     double admit_after; /* a pause after a claim has failed */
 };
 
@@ -89,6 +91,8 @@ void writer_note_write(Runner *);
 /* Counts a job that has ended, and wakes those who wait for it. The cause may be NULL. */
 void writer_note_end(Runner *, const char *id, JobState, const Error *cause);
 void writer_add_pending(Runner *, int change);
+/* Fills what a new job or batch takes from its spec, apart from the data. */
+void job_describe(const JobSpec *, NewJob *);
 /* Fails if the queue or the disk can take no more work. */
 bool writer_check_room(const Runner *, Error *);
 
@@ -96,8 +100,26 @@ bool writer_check_room(const Runner *, Error *);
 /* Brings waiting jobs into memory, with their specs from `submitted` where it has them. Returns
  * whether some job must still wait. */
 bool admit_jobs(Runner *, Request *submitted);
+/* Brings a leased job into memory, or gives its lease back. Takes the spec, which may be NULL. */
+bool admit_claimed(Runner *, const Claim *, JobSpec *, Error *);
 /* Takes a job out of memory; whatever it has not committed is lost. The caller releases it. */
 void retire_job(Runner *, Job *);
+
+/* feeds.c. A Feed is a batch that has items in memory, or is about to. */
+/* Claims the items that there is room for; returns whether there is any feed. */
+bool feeds_run(Runner *);
+/* Wakes those who wait for a batch, if it has ended. */
+void feeds_note_end(Runner *, const char *id);
+void feeds_free(Runner *);
+/* The feed of an item's batch, retained; NULL for want of memory. */
+Feed *feed_for(Runner *, const Claim *);
+/* Learns how much memory its items take. */
+void feed_note_item(Feed *, const Job *);
+/* These three are for any thread. The feed may be NULL for the first. */
+void feed_release(Feed *);
+ShareGroup *feed_group(Feed *);
+/* Parsed once, by the first item to ask. It lasts as long as the feed. */
+const StanProgram *feed_program(Feed *, Store *, Error *);
 
 /* commits.c */
 /* Commits the jobs that want it; returns whether any still does. */

@@ -16,18 +16,22 @@ static void release_share(Share *share) {
 
 Job *job_new(Runner *runner, const Claim *claim, JobSpec *spec) {
     Job *job = malloc(sizeof *job);
-    if (!job) {
+    Feed *feed = job && claim->batch ? feed_for(runner, claim) : NULL;
+    if (!job || (claim->batch && !feed)) {
+        free(job);
         spec_free(spec);
         return NULL;
     }
     *job = (Job){
         .share = {.release = release_share,
+                  .group = feed ? feed_group(feed) : NULL,
                   .lease = claim->lease,
                   .limit_s = INFINITY,
                   .usage = {(double)claim->served_ms / 1e3, (double)claim->held_ms / 1e3}},
         .prepare = {.run = job_prepare, .share = &job->share},
         .runner = runner,
         .claim = *claim,
+        .feed = feed,
         .references = 1,
         .spec = spec,
         .state = claim->state,
@@ -62,6 +66,7 @@ void job_release(Job *job) {
     if (job->model)
         model_free(job->model);
     spec_free(job->spec);
+    feed_release(job->feed);
     text_free(&job->log);
     arena_free(&job->arena);
     pthread_mutex_destroy(&job->lock);

@@ -63,12 +63,14 @@ typedef enum { STAGE_PREPARING, STAGE_SAMPLING, STAGE_SUMMARIZING, STAGE_OVER } 
 typedef struct Summing Summing;
 typedef struct Batch Batch;
 typedef struct Request Request;
+typedef struct Feed Feed;
 
 struct Job {
     Share share;
     Work prepare;
     Runner *runner;
     Claim claim;
+    Feed *feed; /* for an item of a batch */
     atomic_size_t references;
     atomic_size_t memory;    /* bytes that it holds, roughly */
     atomic_size_t unwritten; /* bytes that are sealed and not committed */
@@ -123,7 +125,8 @@ struct Job {
 
 /* job.c. These take the lock themselves. */
 
-/* With one reference. Takes the spec, which is read from the store if NULL. */
+/* On the writer's thread. With one reference. Takes the spec, which is read from the store if NULL.
+ */
 Job *job_new(Runner *, const Claim *, JobSpec *);
 void job_retain(Job *);
 void job_release(Job *);

@@ -69,8 +69,10 @@ static bool restore_spec(Job *job, Error *error) {
     int64_t key = job->claim.lease.key;
     Arena arena = {0};
     Bytes log;
+    const StanProgram *program = NULL;
     bool ok = store_get_part(store, key, PART_LOG, &arena, &log, error) &&
-              (job->spec = spec_load(store, key, error));
+              (!job->feed || (program = feed_program(job->feed, store, error))) &&
+              (job->spec = spec_load_parsed(store, key, program, error));
     if (ok && log.data) {
         pthread_mutex_lock(&job->lock);
         text_add_bytes(&job->log, log.data, log.size);

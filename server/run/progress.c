@@ -3,6 +3,7 @@
 #include "run/progress.h"
 
 #include "run/internal.h"
+#include "store/batches.h"
 #include "util/timestamp.h"
 
 #include <ctype.h>
@@ -218,8 +219,12 @@ static bool must_wait(Runner *runner, const char *id, const char *cursor, Arena 
     JobInfo job;
     JobProgress progress;
     Reading reading = {.progress = &progress, .arena = arena};
+    BatchInfo batch;
+    if (!cursor && store_get_job(runner->store, id, arena, &job, &error))
+        return !job_has_ended(job.state);
     if (!cursor)
-        return store_get_job(runner->store, id, arena, &job, &error) && !job_has_ended(job.state);
+        return store_get_batch(runner->store, id, arena, &batch, &error) &&
+               !job_has_ended(batch.state);
     return read_state(&reading, runner, id, cursor, &error) && !job_has_ended(progress.state) &&
            progress.n_history == 0;
 }

@@ -164,8 +164,9 @@ static bool seal_if_due(const Slice *slice, Error *error) {
         return true;
     if (!lanes_seal(lane, 1, error))
         return false;
-    /* Draws that `save` drops need never be written if the job ends before its next commit. */
-    if (is_due || !job->kept_draws || layout_saves_all(job->layout))
+    /* Draws that `save` drops need never be written if the job ends before its next commit, and
+     * a quick item of a batch needs only one commit. */
+    if (is_due || !job->kept_draws || (layout_saves_all(job->layout) && !job->feed))
         runner_want_commit(job->runner, job);
     return true;
 }

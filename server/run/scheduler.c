@@ -15,6 +15,10 @@
  * the watchdog then lowers their priority. Raising it again takes a privilege: such a thread ends
  * with its turn, and another is started when needed.
  *
+ * Groups. The shares of a group have one virtual time, and count as one. Among them the least
+ * served goes first, in steps of FRESH_SECONDS, so that quick ones end in order and a slow one
+ * holds up none. Only a few of their overruns get spare threads, at a lower priority.
+ *
  * One lock guards everything here, and is never held while calling out. */
 #include "run/scheduler.h"
 
@@ -56,8 +60,13 @@ struct Scheduler {
 
 static void *worker_main(void *);
 
+static double *virtual_time(Share *share) {
+    return share->group ? &share->group->virtual_s : &share->virtual_s;
+}
+
 static double earliest_time(const Scheduler *scheduler, const Share *share) {
-    double spent = share->usage.served_s - share->credited_at;
+    double spent =
+        share->group ? share->group->served_s : share->usage.served_s - share->credited_at;
     return scheduler->clock - fmax(CREDIT_SECONDS - spent, 0);
 }
 
@@ -70,9 +79,30 @@ static void charge(Scheduler *scheduler, Turn *turn, double now) {
     share->usage.served_s += seconds;
     share->usage.held_s += now - share->held_since;
     share->held_since = now;
-    share->virtual_s += seconds;
-    share->virtual_s += fmin(fmax(earliest_time(scheduler, share) - share->virtual_s, 0), seconds);
-    share->virtual_s = fmax(share->virtual_s, scheduler->clock - CREDIT_SECONDS);
+    if (share->group)
+        share->group->served_s += seconds;
+    double *time = virtual_time(share);
+    *time += seconds;
+    *time += fmin(fmax(earliest_time(scheduler, share) - *time, 0), seconds);
+    *time = fmax(*time, scheduler->clock - CREDIT_SECONDS);
+}
+
+/* A share that no worker has yet comes first in its step, so each keeps to one job's memory. */
+static size_t rank_in_group(const Share *share) {
+    size_t step = (size_t)(share->usage.served_s / FRESH_SECONDS);
+    return share->stop ? 0 : 1 + 2 * step + (share->n_running > 0);
+}
+
+static bool goes_before(Share *older, Share *newer) {
+    if (older->group && older->group == newer->group)
+        return rank_in_group(older) <= rank_in_group(newer);
+    return *virtual_time(older) <= *virtual_time(newer);
+}
+
+static bool has_room(const Scheduler *scheduler, const Share *share) {
+    size_t in_its_way = scheduler->n_running - (scheduler->n_overrunning - share->n_overrunning);
+    return in_its_way < scheduler->workers &&
+           (!share->group || share->group->n_overrunning < CROWD_PER_WORKER * scheduler->workers);
 }
 
 /* The share whose work should start now, or NULL. */
@@ -80,11 +110,8 @@ static Share *pick(Scheduler *scheduler) {
     Share *best = NULL;
     double least = INFINITY;
     for (Share *share = scheduler->shares; share; share = share->next) {
-        least = fmin(least, share->virtual_s);
-        size_t in_its_way =
-            scheduler->n_running - (scheduler->n_overrunning - share->n_overrunning);
-        if (share->first && in_its_way < scheduler->workers &&
-            (!best || share->virtual_s <= best->virtual_s))
+        least = MIN(least, *virtual_time(share));
+        if (share->first && has_room(scheduler, share) && (!best || goes_before(share, best)))
             best = share;
     }
     if (scheduler->shares)
@@ -127,20 +154,23 @@ static void enqueue(Work *work) {
 }
 
 static void link_share(Scheduler *scheduler, Share *share) {
-    share->virtual_s = fmax(share->virtual_s, earliest_time(scheduler, share));
+    if (!share->group || share->group->n_shares++ == 0) {
+        *virtual_time(share) = fmax(*virtual_time(share), earliest_time(scheduler, share));
+        scheduler->n_shares++;
+    }
     share->previous = NULL;
     share->next = scheduler->shares;
     if (share->next)
         share->next->previous = share;
     scheduler->shares = share;
-    scheduler->n_shares++;
 }
 
 static void unlink_share(Scheduler *scheduler, Share *share) {
     *(share->previous ? &share->previous->next : &scheduler->shares) = share->next;
     if (share->next)
         share->next->previous = share->previous;
-    scheduler->n_shares--;
+    if (!share->group || --share->group->n_shares == 0)
+        scheduler->n_shares--;
 }
 
 static void begin_turn(Scheduler *scheduler, Turn *turn, Share *share, pid_t thread) {
@@ -167,6 +197,8 @@ static void end_turn(Scheduler *scheduler, Turn *turn) {
     scheduler->n_overrunning -= turn->overrunning;
     turn->share->n_running--;
     turn->share->n_overrunning -= turn->overrunning;
+    if (turn->share->group)
+        turn->share->group->n_overrunning -= turn->overrunning;
 }
 
 /* Entered and left with the lock held. Returns whether the thread may take another. */
@@ -224,7 +256,7 @@ static void *worker_main(void *context) {
 }
 
 static void interrupt(Scheduler *scheduler, Share *share) {
-    if (atomic_exchange(&share->stop, true))
+    if (atomic_exchange(&share->stop, true) || share->group)
         return;
     share->credited_at = share->usage.served_s;
     share->virtual_s = earliest_time(scheduler, share);
@@ -241,9 +273,12 @@ static void inspect_turns(Scheduler *scheduler) {
             turn->overrunning = true;
             share->n_overrunning++;
             scheduler->n_overrunning++;
+            if (share->group)
+                share->group->n_overrunning++;
         }
-        if (!turn->demoted && now - turn->started >= DEMOTION_SECONDS &&
-            scheduler->n_overrunning > CROWD_PER_WORKER * scheduler->workers)
+        bool is_in_crowd = scheduler->n_overrunning > CROWD_PER_WORKER * scheduler->workers ||
+                           (share->group && share->group->n_overrunning > scheduler->workers);
+        if (!turn->demoted && now - turn->started >= DEMOTION_SECONDS && is_in_crowd)
             turn->demoted = setpriority(PRIO_PROCESS, (id_t)turn->thread,
                                         getpriority(PRIO_PROCESS, 0) + DEMOTION_NICENESS) == 0;
     }

@@ -23,12 +23,22 @@ typedef struct {
     double held_s;   /* while it had any thread */
 } Usage;
 
+/* Shares that together get what one would: the items of a batch. The scheduler's; starts zeroed. */
+typedef struct {
+    double virtual_s, served_s;
+    size_t n_shares, n_overrunning;
+} ShareGroup;
+
+/* A job that has had less worker time than this may well be nearly done. */
+#define FRESH_SECONDS 0.03
+
 /* One party to the sharing: a job, or a task. */
 struct Share {
     /* Called once for each scheduler_add, after that work's last run. It may free the share. */
     void (*release)(Share *);
-    Lease lease;      /* to blame for a crash; key 0 for none */
-    atomic_bool stop; /* raised by scheduler_interrupt, or once held_s reaches limit_s */
+    ShareGroup *group; /* or NULL */
+    Lease lease;       /* to blame for a crash; key 0 for none */
+    atomic_bool stop;  /* raised by scheduler_interrupt, or once held_s reaches limit_s */
 
     /* The scheduler's, from the first scheduler_add. */
     double limit_s;

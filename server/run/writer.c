@@ -6,6 +6,7 @@
  * loss of power the job would make the same bits again. */
 #include "run/internal.h"
 #include "run/threads.h"
+#include "store/batches.h"
 #include "util/log.h"
 
 #include <string.h>
@@ -53,28 +54,34 @@ bool writer_check_room(const Runner *runner, Error *error) {
     if (runner->disk_is_full)
         return error_set(error, ERROR_DISK_FULL,
                          "the database's disk is full; delete jobs or make room on it");
-    return runner->n_pending < runner->settings.max_queued ||
-           error_set(error, ERROR_BUSY, "the queue is full: %zu jobs have yet to end",
-                     runner->n_pending);
+    size_t n_queued = runner->n_pending;
+    for (const Job *job = runner->jobs; job; job = job->next)
+        n_queued -= job->feed != NULL;
+    return n_queued < runner->settings.max_queued ||
+           error_set(error, ERROR_BUSY, "the queue is full: %zu jobs have yet to end", n_queued);
+}
+
+void job_describe(const JobSpec *spec, NewJob *job) {
+    const char *source = spec->program->source;
+    job->n_chains = (size_t)spec->chains;
+    job->label = spec->label;
+    job->ttl_ms = isnan(spec->ttl_s) ? -1 : (int64_t)fmin(spec->ttl_s * 1e3, 1e18);
+    job->spec = (Bytes){spec->json, strlen(spec->json)};
+    job->program = (Bytes){source, strlen(source)};
 }
 
 static bool apply_submit(Runner *runner, Request *request, Error *error) {
     const JobSpec *spec = request->spec;
     Submission *submission = request->submission;
     Error refusal;
-    const char *source = spec->program->source;
     NewJob job = {
-        .n_chains = (size_t)spec->chains,
-        .label = spec->label,
-        .ttl_ms = isnan(spec->ttl_s) ? -1 : (int64_t)fmin(spec->ttl_s * 1e3, 1e18),
-        .spec = {spec->json, strlen(spec->json)},
-        .program = {source, strlen(source)},
         .data = {request->data.bytes, request->data.size},
         .parent = spec->parent.key,
         .idempotency_key = submission->idempotency_key,
         .fingerprint = submission->idempotency_key ? submission->fingerprint : NULL,
         .refusal = writer_check_room(runner, &refusal) ? NULL : &refusal,
     };
+    job_describe(spec, &job);
     AddedJob added;
     if (!store_add_job(runner->store, &job, &added, error))
         return false;
@@ -201,8 +208,11 @@ static bool keep_up(Runner *runner, Upkeep *upkeep) {
     double now = monotonic_seconds();
     if (now >= upkeep->next_tick)
         tick(runner, upkeep, now);
-    if (upkeep->may_expire)
+    if (upkeep->may_expire) {
         store_expire(runner->store, timestamp_now(), &upkeep->may_expire, &error);
+        if (!upkeep->may_expire)
+            store_expire_batch(runner->store, timestamp_now(), &upkeep->may_expire, &error);
+    }
     if (upkeep->may_tidy && store_is_untidy(runner->store)) {
         upkeep->may_tidy = store_tidy(runner->store, &error);
         runner->is_unsynced = runner->is_unsettled = true;
@@ -254,6 +264,7 @@ void *writer_main(void *context) {
         Request *requests = await_work(runner, until, &is_stopping);
         if (is_stopping) {
             shut_down(runner, requests);
+            feeds_free(runner);
             return NULL;
         }
         Request *applied = apply_all(runner, requests);
@@ -262,6 +273,7 @@ void *writer_main(void *context) {
             sync_and_answer(runner, applied);
         bool more = commit_jobs(runner, false);
         bool jobs_wait = admit_jobs(runner, NULL);
+        jobs_wait |= feeds_run(runner);
         more |= keep_up(runner, &upkeep);
         until = more ? 0 : upkeep.next_tick;
         if (jobs_wait || runner->jobs)

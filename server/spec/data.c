@@ -160,6 +160,25 @@ bool data_read_set(Arena *arena, const cJSON *object, const char *const *wanted,
     return true;
 }
 
+bool data_overlay(Arena *arena, const DataSet *over, const DataSet *under, DataSet *set,
+                  Error *error) {
+    DataItem *items = ARENA_NEW(arena, DataItem, over->count + under->count + 1);
+    if (!items)
+        return out_of_memory(error);
+    size_t count = 0;
+    for (; count < over->count; count++)
+        items[count] = over->items[count];
+    for (const DataItem *item = under->items; item < under->items + under->count; item++) {
+        size_t i = 0;
+        while (i < over->count && strcmp(items[i].name, item->name))
+            i++;
+        if (i == over->count)
+            items[count++] = *item;
+    }
+    *set = (DataSet){items, count};
+    return true;
+}
+
 static const double *write_level(Text *out, const char *key, const DataItem *item, int depth,
                                  const double *next) {
     if (depth == item->rank) {
@@ -244,5 +263,11 @@ bool data_save(const DataSet *set, Codec *saved, Error *error) {
 bool data_load(Arena *arena, const void *bytes, size_t size, DataSet *set, Error *error) {
     Codec codec = codec_loader(bytes, size, DATA_VERSION);
     set_visit(set, &codec, arena);
-    return codec_finish(&codec, "the job's data", error);
+    size_t used = codec.size = MIN(codec.position, size);
+    if (!codec_finish(&codec, "the job's data", error))
+        return false;
+    DataSet over = *set, under = {0};
+    return used == size ||
+           (data_load(arena, (const char *)bytes + used, size - used, &under, error) &&
+            data_overlay(arena, &over, &under, set, error));
 }

@@ -156,16 +156,17 @@ bool input_read_given(Arena *arena, Arena *scratch, const cJSON *root, Bytes par
                                       &given->data, &given->places, error));
 }
 
-static bool read_data(Arena *arena, Arena *scratch, const cJSON *root, Bytes part,
-                      const SpecLimits *limits, const Builtin *builtin, ModelInput *input,
-                      Error *error) {
+static bool read_data(Arena *arena, Arena *scratch, const cJSON *root, const SpecRequest *request,
+                      const SpecLimits *limits, ModelInput *input, Error *error) {
+    const Builtin *builtin = input->builtin;
     GivenData given = {.program = input->program, .builtin = builtin};
-    if (!input_read_given(arena, scratch, root, part, limits, &given, error))
+    if (!input_read_given(arena, scratch, root, request->data, limits, &given, error))
         return false;
     arena_free(scratch);
     input->data = given.data;
     return (!builtin || builtin_complete_data(builtin, &given.data, arena, &input->data, error)) &&
-           (model_check_data(input->program, &input->data, &limits->model, error) ||
+           (request->is_partial ||
+            model_check_data(input->program, &input->data, &limits->model, error) ||
             table_explain(given.places, error));
 }
 
@@ -185,7 +186,8 @@ static bool read_with(Arena *arena, Arena *scratch, const cJSON *root, const Spe
                                                    : arena_printf(arena, "%s", input->value);
     if (!input->value)
         return out_of_memory(error);
-    return read_data(arena, scratch, root, request->data, limits, choice.builtin, input, error);
+    input->builtin = choice.builtin;
+    return read_data(arena, scratch, root, request, limits, input, error);
 }
 
 bool input_read(Arena *arena, const cJSON *root, const SpecRequest *request,

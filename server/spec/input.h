@@ -19,6 +19,7 @@ typedef struct {
  * same names, except that a table joins the key `data`. Any may have NULL `data`. */
 typedef struct {
     Bytes job, model, data;
+    bool is_partial; /* more data is to come, so this is not checked against the program */
 } SpecRequest;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     DataSet data; /* what the program declares, a built-in's defaults included */
     /* How the request gave the model: "stan", "name" or "id", and that key's value. */
     const char *key, *value;
+    const Builtin *builtin; /* or NULL */
 } ModelInput;
 
 /* The request's `job` as an object, which is empty if there is none. */

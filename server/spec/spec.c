@@ -274,72 +274,81 @@ static void write_init(Text *out, const JobSpec *spec) {
     }
 }
 
-static bool write_json(JobSpec *spec, const ModelInput *input, Error *error) {
-    Text out = {0};
-    json_begin_object(&out, NULL);
-    json_begin_object(&out, "model");
-    json_string(&out, input->key, input->value);
-    json_end_object(&out);
-    json_begin_object(&out, "sampler");
-    options_write(&out, &sampler_options, spec->sampler);
-    json_end_object(&out);
-    options_write(&out, &job_options, spec);
+void spec_write(Text *out, const JobSpec *spec, const ModelInput *input) {
+    json_begin_object(out, NULL);
+    json_begin_object(out, "model");
+    json_string(out, input->key, input->value);
+    json_end_object(out);
+    json_begin_object(out, "sampler");
+    options_write(out, &sampler_options, spec->sampler);
+    json_end_object(out);
+    options_write(out, &job_options, spec);
     for (size_t i = 0; i < job_options.count; i++) {
         if (!option_is_set(&job_option_list[i], spec))
-            json_raw(&out, job_option_list[i].name, NULL);
+            json_raw(out, job_option_list[i].name, NULL);
     }
-    tabular_write(&out, &spec->data);
-    write_init(&out, spec);
+    tabular_write(out, &spec->data);
+    write_init(out, spec);
     if (spec->until) {
-        json_begin_object(&out, "until");
-        options_write(&out, &until_options, spec->until);
-        json_end_object(&out);
+        json_begin_object(out, "until");
+        options_write(out, &until_options, spec->until);
+        json_end_object(out);
     } else {
-        json_raw(&out, "until", NULL);
+        json_raw(out, "until", NULL);
     }
     if (spec->save) {
-        json_begin_array(&out, "save");
+        json_begin_array(out, "save");
         for (size_t i = 0; i < spec->n_save; i++)
-            json_string(&out, NULL, spec->save[i]);
-        json_end_array(&out);
+            json_string(out, NULL, spec->save[i]);
+        json_end_array(out);
     } else {
-        json_raw(&out, "save", NULL);
+        json_raw(out, "save", NULL);
     }
     if (spec->parent.id) {
-        json_begin_object(&out, "parent");
-        options_write(&out, &parent_options, &spec->parent);
-        json_end_object(&out);
+        json_begin_object(out, "parent");
+        options_write(out, &parent_options, &spec->parent);
+        json_end_object(out);
     }
-    json_end_object(&out);
+    json_end_object(out);
+}
+
+static bool write_json(JobSpec *spec, const ModelInput *input, Error *error) {
+    Text out = {0};
+    spec_write(&out, spec, input);
     spec->json = out.failed ? NULL : arena_copy(&spec->arena, out.bytes, out.length + 1);
     text_free(&out);
     return spec->json || out_of_memory(error);
 }
 
-static bool read_request(JobSpec *spec, Arena *scratch, const SpecRequest *request,
-                         const SpecLimits *limits, Store *store, Error *error) {
-    ModelInput input;
-    const cJSON *root = input_read_root(scratch, request, limits, error);
-    if (!root || !read_settings(spec, root, error) || !check_limits(spec, limits, error) ||
-        !input_read(&spec->arena, root, request, limits, store, &input, error))
+static bool read_request(JobSpec *spec, const cJSON *root, const SpecRequest *request,
+                         const SpecLimits *limits, Store *store, ModelInput *input, Error *error) {
+    if (!read_settings(spec, root, error) || !check_limits(spec, limits, error) ||
+        !input_read(&spec->arena, root, request, limits, store, input, error))
         return false;
-    spec->program = input.program;
-    spec->data = input.data;
+    spec->program = input->program;
+    spec->data = input->data;
     return check_inits(spec, error) && check_save(spec, error) && check_sampler(spec, error) &&
-           write_json(spec, &input, error);
+           write_json(spec, input, error);
+}
+
+JobSpec *spec_read_root(const cJSON *root, const SpecRequest *request, const SpecLimits *limits,
+                        Store *store, ModelInput *input, Error *error) {
+    JobSpec *spec = calloc(1, sizeof *spec);
+    if (spec ? read_request(spec, root, request, limits, store, input, error)
+             : out_of_memory(error))
+        return spec;
+    spec_free(spec);
+    return NULL;
 }
 
 JobSpec *spec_read(const SpecRequest *request, const SpecLimits *limits, Store *store,
                    Error *error) {
-    JobSpec *spec = calloc(1, sizeof *spec);
     Arena scratch = {0};
-    bool ok =
-        spec ? read_request(spec, &scratch, request, limits, store, error) : out_of_memory(error);
+    ModelInput input;
+    const cJSON *root = input_read_root(&scratch, request, limits, error);
+    JobSpec *spec = root ? spec_read_root(root, request, limits, store, &input, error) : NULL;
     arena_free(&scratch);
-    if (ok)
-        return spec;
-    spec_free(spec);
-    return NULL;
+    return spec;
 }
 
 bool spec_derive(JobSpec *spec, const cJSON *root, const ModelInput *input, SpecParent parent,
@@ -375,51 +384,27 @@ static const cJSON *read_stored_settings(JobSpec *spec, Arena *scratch, const ch
     return root && take_parent(spec, root, error) && read_settings(spec, root, error) ? root : NULL;
 }
 
-static bool restore(JobSpec *spec, Arena *scratch, const char *json, const char *source, Bytes data,
-                    Error *error) {
-    if (!read_stored_settings(spec, scratch, json, error) ||
-        !data_load(&spec->arena, data.data, data.size, &spec->data, error))
+static bool restore(JobSpec *spec, Arena *scratch, Store *store, int64_t job_key, Error *error) {
+    Bytes json, data, source = {0};
+    if (!store_get_part(store, job_key, PART_SPEC, &spec->arena, &json, error) ||
+        !store_get_part(store, job_key, PART_DATA, scratch, &data, error) ||
+        (!spec->program && !store_get_part(store, job_key, PART_PROGRAM, scratch, &source, error)))
         return false;
-    spec->json = arena_copy(&spec->arena, json, strlen(json) + 1);
-    spec->program =
-        input_parse(&spec->arena, (Bytes){source, strlen(source)}, "model", SIZE_MAX / 2, error);
-    return spec->program && (spec->json || out_of_memory(error));
+    if (!json.data || !data.data || (!spec->program && !source.data))
+        return error_set(error, ERROR_NOT_FOUND, "the job is no longer stored");
+    spec->json = json.data;
+    return read_stored_settings(spec, scratch, spec->json, error) &&
+           data_load(&spec->arena, data.data, data.size, &spec->data, error) &&
+           (spec->program ||
+            (spec->program = input_parse(&spec->arena, source, "model", SIZE_MAX / 2, error)));
 }
 
-JobSpec *spec_restore(const char *json, const char *source, Bytes data, Error *error) {
+JobSpec *spec_load_parsed(Store *store, int64_t job_key, const StanProgram *program, Error *error) {
     JobSpec *spec = calloc(1, sizeof *spec);
     Arena scratch = {0};
-    bool ok = spec ? restore(spec, &scratch, json, source, data, error) : out_of_memory(error);
-    arena_free(&scratch);
-    if (ok)
-        return spec;
-    spec_free(spec);
-    return NULL;
-}
-
-static bool change_draws(JobSpec *spec, Arena *scratch, const char *json, int64_t draws,
-                         Error *error) {
-    const cJSON *root = read_stored_settings(spec, scratch, json, error);
-    if (!root)
-        return false;
-    if (draws > MOST_DRAWS) {
-        error_set(error, ERROR_LIMIT, "a chain may have %d draws at most", MOST_DRAWS);
-        return error_at_field(error, "draws");
-    }
-    if (!tabular_recall(scratch, root, &spec->data, error))
-        return false;
-    spec->draws = draws;
-    const cJSON *model = field_member(root, "model")->child;
-    bool ok =
-        write_json(spec, &(ModelInput){.key = model->string, .value = model->valuestring}, error);
-    spec->data = (DataSet){0};
-    return ok;
-}
-
-JobSpec *spec_with_draws(const char *json, int64_t draws, Error *error) {
-    JobSpec *spec = calloc(1, sizeof *spec);
-    Arena scratch = {0};
-    bool ok = spec ? change_draws(spec, &scratch, json, draws, error) : out_of_memory(error);
+    if (spec)
+        spec->program = program;
+    bool ok = spec ? restore(spec, &scratch, store, job_key, error) : out_of_memory(error);
     arena_free(&scratch);
     if (ok)
         return spec;
@@ -428,18 +413,21 @@ JobSpec *spec_with_draws(const char *json, int64_t draws, Error *error) {
 }
 
 JobSpec *spec_load(Store *store, int64_t job_key, Error *error) {
-    Arena arena = {0};
-    Bytes json, source, data;
-    bool ok = store_get_part(store, job_key, PART_SPEC, &arena, &json, error) &&
-              store_get_part(store, job_key, PART_PROGRAM, &arena, &source, error) &&
-              store_get_part(store, job_key, PART_DATA, &arena, &data, error);
-    JobSpec *spec = NULL;
-    if (ok && json.data && source.data && data.data)
-        spec = spec_restore(json.data, source.data, data, error);
-    else if (ok)
-        error_set(error, ERROR_NOT_FOUND, "the job is no longer stored");
-    arena_free(&arena);
-    return spec;
+    return spec_load_parsed(store, job_key, NULL, error);
+}
+
+bool spec_set_draws(JobSpec *spec, int64_t draws, Error *error) {
+    if (draws > MOST_DRAWS) {
+        error_set(error, ERROR_LIMIT, "a chain may have %d draws at most", MOST_DRAWS);
+        return error_at_field(error, "draws");
+    }
+    const cJSON *root = read_stored_settings(spec, &spec->arena, spec->json, error);
+    if (!root)
+        return false;
+    spec->draws = draws;
+    const cJSON *model = field_member(root, "model")->child;
+    return write_json(spec, &(ModelInput){.key = model->string, .value = model->valuestring},
+                      error);
 }
 
 bool spec_save_data(const JobSpec *spec, Codec *saved, Error *error) {

@@ -4,6 +4,7 @@
 
 #include "mcmc/chain.h"
 #include "spec/input.h"
+#include "util/text.h"
 
 /* A target for every parameter. */
 typedef struct {
@@ -46,17 +47,22 @@ typedef struct {
 
 /* Makes every check that runs no Stan statement. The store is for models given by id. */
 JobSpec *spec_read(const SpecRequest *, const SpecLimits *, Store *, Error *);
+/* The same, from the request's root. Also says how the model was given. */
+JobSpec *spec_read_root(const cJSON *root, const SpecRequest *, const SpecLimits *, Store *,
+                        ModelInput *, Error *);
 void spec_free(JobSpec *);
+/* Writes what a spec keeps as its `json`. */
+void spec_write(Text *, const JobSpec *, const ModelInput *);
 
 /* A job is stored as three parts: `json`, `program->source` and these bytes, which are versioned
  * and exact. The caller frees `saved->bytes`. */
 bool spec_save_data(const JobSpec *, Codec *saved, Error *);
-JobSpec *spec_restore(const char *json, const char *source, Bytes data, Error *);
-/* The same, from the store. */
 JobSpec *spec_load(Store *, int64_t job_key, Error *);
+/* The same, but it borrows the job's program, unless that is NULL. */
+JobSpec *spec_load_parsed(Store *, int64_t job_key, const StanProgram *, Error *);
 
-/* A stored job's settings and `json` with another number of draws; it has no program or data. */
-JobSpec *spec_with_draws(const char *json, int64_t draws, Error *);
+/* Changes the draws of a spec that nobody else has yet, and its `json` with them. */
+bool spec_set_draws(JobSpec *, int64_t draws, Error *);
 
 /* Turns a job's spec into that of a prediction from it, with the settings in `root`. */
 bool spec_derive(JobSpec *, const cJSON *root, const ModelInput *, SpecParent, int64_t draws,

@@ -46,7 +46,29 @@ bool store_check_kept(Store *, int64_t job_key, Error *);
 /* Writes two digits a byte, and a NUL. */
 void store_hex(const unsigned char *bytes, size_t count, char *text);
 
+#define SELECT_JOBS                                                                          \
+    "SELECT seq, id, state, n_chains, created_ms, started_ms, finished_ms, label, verdict, " \
+    "error, item_key, place FROM jobs WHERE "
+
+typedef struct {
+    Arena *arena;
+    JobInfo *jobs;
+    size_t count;
+} JobQuery;
+
+/* Adds a row of SELECT_JOBS to a JobQuery. */
+DbVisitor job_take;
+
+/* The condition on an item that has never been claimed. */
+#define HELD_BACK "state = 'queued' AND pending = 0"
+
 /* Steps of larger transactions. */
+/* Changes nothing in a job that has ended. The failure may be NULL. */
+bool job_mark_ended(Db *, int64_t job_key, JobState, const Error *failure, Error *);
+/* Gives an item that has no more work its place among the results, and ends its batch if due. */
+bool batch_place_item(Db *, int64_t batch_key, int64_t job_key, Error *);
+bool batch_end_if_due(Db *, int64_t batch_key, Error *);
+bool batch_reopen(Db *, int64_t batch_key, Error *);
 bool part_put(Db *, int64_t job_key, JobPart, Bytes, Error *);
 /* Finishes a codec that has saved, stores its bytes and frees them. */
 bool part_put_record(Db *, int64_t job_key, JobPart, Codec *, Error *);

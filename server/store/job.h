@@ -34,6 +34,8 @@ typedef struct {
     int64_t created_ms, started_ms, finished_ms; /* since 1970; 0 means not yet */
     const char *label;                           /* or NULL */
     const Error *error;                          /* why it failed or timed out, or NULL */
+    const char *item_key;                        /* NULL unless it is an item of a batch */
+    int64_t place;                               /* among its batch's results; 0 means not yet */
     const char *verdict;                         /* "ok" or "warning"; NULL with no summary */
 } JobInfo;
 

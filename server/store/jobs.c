@@ -48,16 +48,20 @@ typedef struct {
     Bytes *bytes;
 } BytesQuery;
 
+/* Adds to any bytes that are there. */
 static bool take_bytes(void *context, DbRow *row, Error *error) {
     BytesQuery *query = context;
     size_t size;
     const void *stored = db_blob(row, 0, &size);
-    char *copy = arena_alloc(query->arena, size + 1, 1);
+    Bytes before = *query->bytes;
+    char *copy = arena_alloc(query->arena, before.size + size + 1, 1);
     if (!copy)
         return out_of_memory(error);
+    if (before.size)
+        memcpy(copy, before.data, before.size);
     if (size)
-        memcpy(copy, stored, size);
-    *query->bytes = (Bytes){copy, size};
+        memcpy(copy + before.size, stored, size);
+    *query->bytes = (Bytes){copy, before.size + size};
     return true;
 }
 
@@ -79,7 +83,11 @@ bool store_check_kept(Store *store, int64_t job_key, Error *error) {
 bool store_get_part(Store *store, int64_t job_key, JobPart part, Arena *arena, Bytes *bytes,
                     Error *error) {
     *bytes = (Bytes){0};
-    return store_query(store, "SELECT content FROM parts WHERE job = $1 AND name = $2",
+    return store_query(store,
+                       part == PART_PROGRAM || part == PART_DATA
+                           ? "SELECT content FROM parts WHERE name = $2 AND job IN "
+                             "($1, (SELECT -batch FROM jobs WHERE seq = $1)) ORDER BY job DESC"
+                           : "SELECT content FROM parts WHERE job = $1 AND name = $2",
                        DB_ARGS(DB_INT(job_key), DB_TEXT(part_names[part])), take_bytes,
                        &(BytesQuery){arena, bytes}, error) &&
            (bytes->data || store_check_kept(store, job_key, error));
@@ -114,6 +122,14 @@ void store_hex(const unsigned char *bytes, size_t count, char *text) {
         snprintf(text + 2 * i, 3, "%02x", bytes[i]);
 }
 
+bool store_new_id(char id[JOB_ID_SIZE], Error *error) {
+    unsigned char random[JOB_ID_SIZE / 2];
+    if (getrandom(random, sizeof random, 0) != sizeof random)
+        return error_set(error, ERROR_INTERNAL, "the system gave no random bytes");
+    store_hex(random, sizeof random, id);
+    return true;
+}
+
 static bool add_job(void *context, Db *db, Error *error) {
     Addition *addition = context;
     const NewJob *job = addition->job;
@@ -130,11 +146,8 @@ static bool add_job(void *context, Db *db, Error *error) {
         return false;
     }
 
-    unsigned char random[JOB_ID_SIZE / 2];
-    if (getrandom(random, sizeof random, 0) != sizeof random)
-        return error_set(error, ERROR_INTERNAL, "the system gave no random bytes");
-    store_hex(random, sizeof random, added->id);
-    return db_query_int(db,
+    return store_new_id(added->id, error) &&
+           db_query_int(db,
                         "INSERT INTO jobs (id, state, n_chains, created_ms, ttl_ms, label, "
                         "idempotency_key, fingerprint) "
                         "VALUES ($1, 'queued', $2, $3, $4, $5, $6, $7) RETURNING seq",
@@ -153,33 +166,25 @@ bool store_add_job(Store *store, const NewJob *job, AddedJob *added, Error *erro
     return store_write(store, add_job, &(Addition){job, added}, error);
 }
 
-#define SELECT_JOBS                                                                          \
-    "SELECT seq, id, state, n_chains, created_ms, started_ms, finished_ms, label, verdict, " \
-    "error FROM jobs WHERE "
-
-typedef struct {
-    Arena *arena;
-    JobInfo *jobs;
-    size_t count;
-} JobQuery;
-
 static bool copy_text(Arena *arena, const char *text, const char **copy, Error *error) {
     *copy = text ? arena_copy(arena, text, strlen(text) + 1) : NULL;
     return !text || *copy || out_of_memory(error);
 }
 
-static bool take_job(void *context, DbRow *row, Error *error) {
+bool job_take(void *context, DbRow *row, Error *error) {
     JobQuery *query = context;
     JobInfo *job = &query->jobs[query->count++];
     *job = (JobInfo){.key = db_int(row, 0),
                      .n_chains = (size_t)db_int(row, 3),
                      .created_ms = db_int(row, 4),
                      .started_ms = db_int(row, 5),
-                     .finished_ms = db_int(row, 6)};
+                     .finished_ms = db_int(row, 6),
+                     .place = db_int(row, 11)};
     snprintf(job->id, sizeof job->id, "%s", db_text(row, 1));
     if (!job_state_parse(db_text(row, 2), &job->state))
         return error_set(error, ERROR_INTERNAL, "job %s has an unknown state", job->id);
     if (!copy_text(query->arena, db_text(row, 7), &job->label, error) ||
+        !copy_text(query->arena, db_text(row, 10), &job->item_key, error) ||
         !copy_text(query->arena, db_text(row, 8), &job->verdict, error))
         return false;
     size_t size;
@@ -197,12 +202,13 @@ static bool take_job(void *context, DbRow *row, Error *error) {
 
 bool store_get_job(Store *store, const char *id, Arena *arena, JobInfo *job, Error *error) {
     JobQuery query = {.arena = arena, .jobs = job};
-    return store_query(store, SELECT_JOBS "id = $1", DB_ARGS(DB_TEXT(id)), take_job, &query,
+    return store_query(store, SELECT_JOBS "id = $1", DB_ARGS(DB_TEXT(id)), job_take, &query,
                        error) &&
            (query.count || store_no_job(id, error));
 }
 
-#define LIST_JOBS(condition) SELECT_JOBS condition " AND seq < $3 ORDER BY seq DESC LIMIT $4"
+#define LIST_JOBS(condition) \
+    SELECT_JOBS condition " AND batch IS NULL AND seq < $3 ORDER BY seq DESC LIMIT $4"
 
 bool store_list_jobs(Store *store, const JobFilter *filter, Arena *arena, JobPage *page,
                      Error *error) {
@@ -219,7 +225,7 @@ bool store_list_jobs(Store *store, const JobFilter *filter, Arena *arena, JobPag
                              DB_TEXT(filter->label),
                              DB_INT(filter->after ? filter->after : INT64_MAX),
                              DB_INT(filter->limit + 1)),
-                     take_job, &query, error))
+                     job_take, &query, error))
         return false;
     *page = (JobPage){.jobs = query.jobs, .count = MIN(query.count, filter->limit)};
     if (query.count > filter->limit)

@@ -1,4 +1,5 @@
 /* The queue: claiming a job, committing under its lease, and ending it. */
+#include "store/batches.h"
 #include "store/internal.h"
 #include "util/timestamp.h"
 
@@ -12,42 +13,74 @@ bool store_next_turn(Store *store, int64_t *served_ms, Error *error) {
     return db_query_int(store->writer, "SELECT served_ms " NEXT_IN_TURN, NULL, served_ms, error);
 }
 
+/* Leases the jobs that a query of keys chooses; unless that is materialised, a planner may run it
+ * twice. $1 is the time, and $2 the length of the lease. */
+#define CLAIM(keys)                                                                       \
+    "WITH chosen AS MATERIALIZED (" keys " {skip_locked}) "                               \
+    "UPDATE jobs SET pending = 1, leased = 1, epoch = epoch + 1, lease_ms = {now} + $2, " \
+    "started_ms = coalesce(started_ms, $1), "                                             \
+    "state = CASE state WHEN 'queued' THEN 'running' ELSE state END "                     \
+    "WHERE seq IN (SELECT seq FROM chosen) "                                              \
+    "RETURNING seq, epoch, id, state, n_chains, served_ms, held_ms, batch, "              \
+    "(SELECT id FROM batches WHERE batches.seq = jobs.batch)"
+
+typedef struct {
+    Claim *claims;
+    size_t count, wanted;
+    int64_t batch_key, lease_ms;
+} Claiming;
+
 static bool take_claim(void *context, DbRow *row, Error *error) {
-    Claim *claim = context;
+    Claiming *claiming = context;
+    Claim *claim = &claiming->claims[claiming->count++];
     *claim = (Claim){.lease = {db_int(row, 0), db_int(row, 1)},
                      .n_chains = (size_t)db_int(row, 4),
                      .served_ms = db_int(row, 5),
-                     .held_ms = db_int(row, 6)};
+                     .held_ms = db_int(row, 6),
+                     .batch = db_int(row, 7)};
+    snprintf(claim->batch_id, sizeof claim->batch_id, "%s", claim->batch ? db_text(row, 8) : "");
     snprintf(claim->id, sizeof claim->id, "%s", db_text(row, 2));
     return job_state_parse(db_text(row, 3), &claim->state) ||
            error_set(error, ERROR_INTERNAL, "job %s has an unknown state", claim->id);
 }
 
-typedef struct {
-    Claim *claim;
-    int64_t lease_ms;
-} Claiming;
-
 static bool claim_job(void *context, Db *db, Error *error) {
-    const Claiming *claiming = context;
-    Claim *claim = claiming->claim;
-    *claim = (Claim){0};
-    return db_query(db,
-                    "UPDATE jobs SET leased = 1, epoch = epoch + 1, lease_ms = {now} + $2, "
-                    "started_ms = coalesce(started_ms, $1), "
-                    "state = CASE state WHEN 'queued' THEN 'running' ELSE state END "
-                    "WHERE seq = (SELECT seq " NEXT_IN_TURN " {skip_locked}) "
-                    "RETURNING seq, epoch, id, state, n_chains, served_ms, held_ms",
-                    DB_ARGS(DB_INT(timestamp_now()), DB_INT(claiming->lease_ms)), take_claim, claim,
-                    error);
+    Claiming *claiming = context;
+    claiming->count = 0;
+    *claiming->claims = (Claim){0};
+    return db_query(db, CLAIM("SELECT seq " NEXT_IN_TURN),
+                    DB_ARGS(DB_INT(timestamp_now()), DB_INT(claiming->lease_ms)), take_claim,
+                    claiming, error);
 }
 
 bool store_claim(Store *store, Claim *claim, Error *error) {
-    return store_write(store, claim_job, &(Claiming){claim, store->lease_ms}, error);
+    return store_write(store, claim_job, &(Claiming){.claims = claim, .lease_ms = store->lease_ms},
+                       error);
 }
 
-/* Changes nothing in a job that has ended. */
-static bool end_job(Db *db, int64_t key, JobState state, const Error *failure, Error *error) {
+static bool claim_items(void *context, Db *db, Error *error) {
+    Claiming *claiming = context;
+    DbValue now = DB_INT(timestamp_now()), batch = DB_INT(claiming->batch_key);
+    claiming->count = 0;
+    return db_execute(db, "UPDATE batches SET started_ms = coalesce(started_ms, $1) WHERE seq = $2",
+                      DB_ARGS(now, batch), error) &&
+           db_query(db,
+                    CLAIM("SELECT seq FROM jobs WHERE batch = $3 AND " HELD_BACK
+                          " ORDER BY seq LIMIT $4"),
+                    DB_ARGS(now, DB_INT(claiming->lease_ms), batch, DB_INT(claiming->wanted)),
+                    take_claim, claiming, error);
+}
+
+bool store_claim_items(Store *store, int64_t batch_key, Claim *claims, size_t *count,
+                       Error *error) {
+    Claiming claiming = {
+        .claims = claims, .wanted = *count, .batch_key = batch_key, .lease_ms = store->lease_ms};
+    bool ok = store_write(store, claim_items, &claiming, error);
+    *count = claiming.count;
+    return ok;
+}
+
+bool job_mark_ended(Db *db, int64_t key, JobState state, const Error *failure, Error *error) {
     Codec record = {0};
     if (failure) {
         Error copy = *failure;
@@ -71,15 +104,18 @@ static bool release_job(Db *db, int64_t key, Error *error) {
 }
 
 static bool complete_job(Db *db, int64_t key, const char *verdict, Error *error) {
-    return db_execute(db,
-                      "UPDATE jobs SET pending = 0, leased = 0, verdict = $2, "
-                      "expires_ms = finished_ms + ttl_ms WHERE seq = $1",
-                      DB_ARGS(DB_INT(key), DB_TEXT(verdict)), error);
+    int64_t batch = 0;
+    return db_query_int(db,
+                        "UPDATE jobs SET pending = 0, leased = 0, verdict = $2, "
+                        "expires_ms = finished_ms + ttl_ms WHERE seq = $1 RETURNING batch",
+                        DB_ARGS(DB_INT(key), DB_TEXT(verdict)), &batch, error) &&
+           (!batch || batch_place_item(db, batch, key, error));
 }
 
 typedef struct {
-    Lease lease;
-    const Commit *commit;
+    const Lease *leases;
+    const Commit *commits;
+    size_t count;
     int64_t lease_ms;
 } Committing;
 
@@ -100,17 +136,15 @@ static bool leaves_scratch(const Commit *commit) {
     return commit->outcome == LEASE_COMPLETE && commit->layout && !layout_saves_all(commit->layout);
 }
 
-static bool commit_job(void *context, Db *db, Error *error) {
-    const Committing *committing = context;
-    const Commit *commit = committing->commit;
-    int64_t key = committing->lease.key;
+static bool commit_job(Db *db, Lease lease, int64_t lease_ms, const Commit *commit, Error *error) {
+    int64_t key = lease.key;
     if (!db_execute(db,
                     "UPDATE jobs SET served_ms = $3, held_ms = $4, leased = $5, "
                     "lease_ms = {now} + $6 "
                     "WHERE seq = $1 AND epoch = $2 AND leased = 1",
-                    DB_ARGS(DB_INT(key), DB_INT(committing->lease.epoch), DB_INT(commit->served_ms),
+                    DB_ARGS(DB_INT(key), DB_INT(lease.epoch), DB_INT(commit->served_ms),
                             DB_INT(commit->held_ms), DB_INT(commit->outcome == LEASE_KEEP),
-                            DB_INT(committing->lease_ms)),
+                            DB_INT(lease_ms)),
                     error))
         return false;
     if (db_changes(db) == 0)
@@ -122,16 +156,31 @@ static bool commit_job(void *context, Db *db, Error *error) {
            (!commit->log.data || part_put(db, key, PART_LOG, commit->log, error)) &&
            (!summary || summary_put(db, key, summary, error)) &&
            (!job_has_ended(commit->state) ||
-            end_job(db, key, commit->state, commit->error, error)) &&
+            job_mark_ended(db, key, commit->state, commit->error, error)) &&
            (commit->outcome != LEASE_COMPLETE || complete_job(db, key, verdict, error)) &&
            (!leaves_scratch(commit) || purge_add(db, key, true, error));
 }
 
+static bool commit_all(void *context, Db *db, Error *error) {
+    const Committing *all = context;
+    for (size_t i = 0; i < all->count; i++)
+        if (!commit_job(db, all->leases[i], all->lease_ms, &all->commits[i], error))
+            return false;
+    return true;
+}
+
 bool store_commit(Store *store, Lease lease, const Commit *commit, Error *error) {
-    if (!store_write(store, commit_job, &(Committing){lease, commit, store->lease_ms}, error))
+    return store_commit_all(store, &lease, commit, 1, error);
+}
+
+bool store_commit_all(Store *store, const Lease *leases, const Commit *commits, size_t count,
+                      Error *error) {
+    if (!store_write(store, commit_all, &(Committing){leases, commits, count, store->lease_ms},
+                     error))
         return false;
-    store->may_purge |=
-        leaves_scratch(commit) || (store->purge_waits && commit->outcome == LEASE_COMPLETE);
+    for (const Commit *commit = commits; commit < commits + count; commit++)
+        store->may_purge |=
+            leaves_scratch(commit) || (store->purge_waits && commit->outcome == LEASE_COMPLETE);
     return true;
 }
 
@@ -139,6 +188,7 @@ typedef struct {
     const char *id;
     JobChange *change;
     int64_t key;
+    bool has_begun;
 } Cancellation;
 
 static bool take_cancelled(void *context, DbRow *row, Error *error) {
@@ -146,20 +196,24 @@ static bool take_cancelled(void *context, DbRow *row, Error *error) {
     Cancellation *cancellation = context;
     cancellation->key = db_int(row, 0);
     bool is_open = !db_int(row, 1);
-    *cancellation->change =
-        (JobChange){.changed = is_open, .completed = is_open && !db_int(row, 2)};
+    cancellation->has_begun = db_int(row, 2);
+    *cancellation->change = (JobChange){
+        .changed = is_open, .completed = is_open && !cancellation->has_begun && db_int(row, 3)};
     return true;
 }
 
 static bool cancel_job(void *context, Db *db, Error *error) {
     Cancellation *cancellation = context;
     const JobChange *change = cancellation->change;
-    return db_query(db, "SELECT seq, finished_ms, started_ms FROM jobs WHERE id = $1 {for_update}",
-                    DB_ARGS(DB_TEXT(cancellation->id)), take_cancelled, cancellation, error) &&
+    return db_query(
+               db,
+               "SELECT seq, finished_ms, started_ms, pending FROM jobs WHERE id = $1 {for_update}",
+               DB_ARGS(DB_TEXT(cancellation->id)), take_cancelled, cancellation, error) &&
            (cancellation->key || store_no_job(cancellation->id, error)) &&
-           (!change->changed || (end_job(db, cancellation->key, JOB_CANCELLED, NULL, error) &&
-                                 release_job(db, cancellation->key, error))) &&
-           (!change->completed || complete_job(db, cancellation->key, NULL, error));
+           (!change->changed ||
+            (job_mark_ended(db, cancellation->key, JOB_CANCELLED, NULL, error) &&
+             release_job(db, cancellation->key, error) &&
+             (cancellation->has_begun || complete_job(db, cancellation->key, NULL, error))));
 }
 
 bool store_cancel(Store *store, const char *id, JobChange *change, Error *error) {
@@ -182,8 +236,8 @@ static bool count_crash(void *context, Db *db, Error *error) {
     error_set(&failure, ERROR_INTERNAL,
               "this job crashed the daemon %d times, and is not tried again; please report it",
               STORE_MAX_CRASHES);
-    return end_job(db, key, JOB_FAILED, &failure, error) && complete_job(db, key, NULL, error) &&
-           purge_add(db, key, true, error);
+    return job_mark_ended(db, key, JOB_FAILED, &failure, error) &&
+           complete_job(db, key, NULL, error) && purge_add(db, key, true, error);
 }
 
 bool store_note_crash(Store *store, Lease crashed, Error *error) {

@@ -14,7 +14,7 @@ bool purge_add(Db *db, int64_t job_key, bool scratch_only, Error *error) {
 
 typedef struct {
     const char *id;
-    int64_t key;
+    int64_t key, batch;
     JobChange *change;
 } Deletion;
 
@@ -22,15 +22,17 @@ static bool take_deleted(void *context, DbRow *row, Error *error) {
     (void)error;
     Deletion *deletion = context;
     deletion->key = db_int(row, 0);
+    deletion->batch = db_int(row, 2);
     *deletion->change = (JobChange){.changed = true, .completed = db_int(row, 1)};
     return true;
 }
 
 static bool delete_job(void *context, Db *db, Error *error) {
     Deletion *deletion = context;
-    return db_query(db, "DELETE FROM jobs WHERE id = $1 RETURNING seq, pending",
+    return db_query(db, "DELETE FROM jobs WHERE id = $1 RETURNING seq, pending, batch",
                     DB_ARGS(DB_TEXT(deletion->id)), take_deleted, deletion, error) &&
            (deletion->key || store_no_job(deletion->id, error)) &&
+           (!deletion->batch || batch_end_if_due(db, deletion->batch, error)) &&
            purge_add(db, deletion->key, false, error);
 }
 

@@ -17,7 +17,8 @@ void store_close(Store *);
 uint64_t store_version(const Store *);
 
 bool store_get_job(Store *, const char *id, Arena *, JobInfo *, Error *);
-/* A NUL follows the bytes. Their `data` is NULL if the job has no such part. */
+/* A NUL follows the bytes. Their `data` is NULL if the job has no such part. An item's program and
+ * data are its own bytes, if any, followed by its batch's. */
 bool store_get_part(Store *, int64_t job_key, JobPart, Arena *, Bytes *, Error *);
 /* The key of the job whose draws a prediction reads, which may have been deleted since. */
 bool store_get_parent(Store *, int64_t job_key, int64_t *parent_key, Error *);
@@ -35,7 +36,11 @@ typedef struct {
     int64_t next; /* 0 on the last page */
 } JobPage;
 
+/* Leaves out the items of batches. */
 bool store_list_jobs(Store *, const JobFilter *, Arena *, JobPage *, Error *);
+
+/* A random id for a job or a batch. */
+bool store_new_id(char id[JOB_ID_SIZE], Error *);
 
 enum { DIGEST_SIZE = 65 };
 /* The SHA-256 of some texts, in hexadecimal. A model's id is the digest of its source alone. */

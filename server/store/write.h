@@ -55,6 +55,8 @@ typedef struct {
     JobState state; /* running; or how it ended, if only its summary is left to do */
     size_t n_chains;
     int64_t served_ms, held_ms;
+    int64_t batch; /* the key of the batch that it is an item of, or 0 */
+    char batch_id[JOB_ID_SIZE];
 } Claim;
 
 /* Leases the least served job that waits, the oldest first among equals. */
@@ -104,6 +106,8 @@ typedef struct {
 
 /* Writes nothing, and is ERROR_CONFLICT, if the lease is no longer good. */
 bool store_commit(Store *, Lease, const Commit *, Error *);
+/* The same for several jobs, all or none. */
+bool store_commit_all(Store *, const Lease *, const Commit *, size_t count, Error *);
 
 typedef struct {
     int64_t key, finished_ms;

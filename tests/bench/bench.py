@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import batches
 import gradients
 import sampling
 import service
@@ -29,6 +30,7 @@ PARTS = {
     "gradient": Part(gradients.gradient, 20, needs_cmdstan=True, takes_programs=True),
     "sampling": Part(sampling.sampling, 300, needs_cmdstan=True, takes_programs=True),
     "first-fit": Part(sampling.first_fit, 0, needs_cmdstan=True),
+    "batch": Part(batches.batch, 20, needs_cmdstan=True),
     "million": Part(gradients.million, 0),
     "metropolis": Part(sampling.metropolis, 5),
     "polling": Part(service.polling, 12),

@@ -165,6 +165,10 @@ static void every_route_answers_as_described(void **state) {
                 body = "{\"draws\": 5}";
             if (strstr(route->path, "predict"))
                 body = "{}";
+            if (strstr(route->path, "batches")) {
+                body = daemon_printf(daemon, "{\"items\": [{\"key\": \"a\"}], %s", body + 1);
+                id = reply_string(daemon_post(daemon, body, "/v1/batches"), "id");
+            }
             if (is_density)
                 body = daemon_json(daemon, "{'model': {'name': 'beta'}, 'points': [[0], [NaN]]}");
             assert_in_range(check_reply(daemon, route, id, *route->method == 'P' ? body : NULL),

@@ -95,7 +95,8 @@ Reply client_receive(int socket) {
     if (reply_header(&reply, "Transfer-Encoding", value, sizeof value) && !join_chunks(&reply))
         return reply;
     reply.status = (int)strtol(reply.head + strlen("HTTP/1.1"), NULL, 10);
-    if (reply_header(&reply, "Content-Type", value, sizeof value) && strstr(value, "json"))
+    if (reply_header(&reply, "Content-Type", value, sizeof value) && strstr(value, "json") &&
+        !strstr(value, "ndjson"))
         reply.json = cJSON_ParseWithLengthOpts(reply.body, reply.length + 1, NULL, true);
     return reply;
 }

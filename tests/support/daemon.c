@@ -257,7 +257,8 @@ const Reply *daemon_call(Daemon *daemon, Call call) {
     }
     char type[128];
     if (reply->length > 0 && reply_header(reply, "Content-Type", type, sizeof type) &&
-        strstr(type, "json") && !(reply->json && is_utf8(reply->body, reply->body + reply->length)))
+        strstr(type, "json") && !strstr(type, "ndjson") &&
+        !(reply->json && is_utf8(reply->body, reply->body + reply->length)))
         FAIL("%s %s gave invalid JSON: %.900s", call.method, call.path, reply->body);
     return reply;
 }
