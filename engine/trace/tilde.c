@@ -73,6 +73,14 @@ static void truncate_density(Evaluator *ev, const Stmt *stmt, const Value *args)
     }
 }
 
+/* Stan checks the arguments of such a density and drops its value, even if that is infinite. */
+static bool has_only_data(const Expr *density) {
+    for (int i = 0; i < density->n_args; i++)
+        if (!density->args[i]->is_data)
+            return false;
+    return density->callee.builtin != NULL;
+}
+
 void run_tilde(Evaluator *ev, const Stmt *stmt) {
     const Expr *density = stmt->tilde.density, *variate = expr_root(density->args[0]);
     const Value *args = eval_arguments(ev, density);
@@ -85,7 +93,8 @@ void run_tilde(Evaluator *ev, const Stmt *stmt) {
                      "%s is outside the support of this distribution; declare it with matching "
                      "bounds, as in <lower=..., upper=...>",
                      variate->symbol->name);
-    target_add(ev, lp);
+    if (!has_only_data(density))
+        target_add(ev, lp);
     if (stmt->tilde.lower || stmt->tilde.upper)
         truncate_density(ev, stmt, args);
 }

@@ -102,3 +102,16 @@ parameters { real x; }
 model { target += -square(sqrt(x)); }
 // at 4: lp -4
 // at -4: rejects NaN
+
+// case: ~ drops a density of data alone, as Stan does, even where it is zero
+transformed data { real z = 0; }
+parameters { real x; }
+model { z ~ beta(2, 3); z ~ uniform(1, 2); target += x; }
+// at 2: lp 2
+
+// case: but it checks the arguments
+// interpreted
+transformed data { real z = 0; }
+parameters { real x; }
+model { z ~ normal(0, z); }
+// at 2: rejects sigma is 0
