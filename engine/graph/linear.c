@@ -87,7 +87,15 @@ static bool is_row(Graph *g, uint32_t first, uint32_t count) {
     return true;
 }
 
+static size_t last_term(Real form) {
+    return (size_t)symbol_index(form) + symbol_form_length(form) - 1;
+}
+
 static NodeId form_node(Graph *g, Real form, uint32_t role) {
+    size_t last = last_term(form);
+    while (g->read_forms.count <= last / 64)
+        LIST_PUSH(&g->tables, g->read_forms, 0);
+    g->read_forms.items[last / 64] |= UINT64_C(1) << last % 64;
     if (is_row(g, symbol_index(form), symbol_form_length(form)))
         return intern_row(g, symbol_index(form), symbol_form_length(form), role);
     size_t row = row_begin(g);
@@ -119,6 +127,57 @@ Real real_settle(Graph *g, Real x) {
     return term_count(x) > 1 ? node_real(g, real_node(g, x, ROLE_SHARED)) : x;
 }
 
+static bool was_read(const Graph *g, Real form) {
+    size_t last = last_term(form);
+    return last / 64 < g->read_forms.count && g->read_forms.items[last / 64] >> last % 64 & 1;
+}
+
+/* Whether a node's value is one of its operands, so that a difference from it may be exactly 0. */
+static bool is_choice(const Node *node) {
+    return node && (node->op == OP_MIN || node->op == OP_MAX || node->op == OP_ABS ||
+                    node->op == OP_SELECT);
+}
+
+/* Once something has read a form, sums use the rounded value that it saw. Summing the terms anew
+ * would round otherwise, and s - p s or s - fmin(s, d) could fall below 0. What a choice read may
+ * have been written out a second time. */
+static Real as_read(Graph *g, Real x, bool less_a_choice) {
+    if (real_is_constant(x) || symbol_form_length(x) == 0 || !(less_a_choice || was_read(g, x)))
+        return x;
+    return node_real(g, real_node(g, x, ROLE_SHARED));
+}
+
+/* Whether x is a difference that may be exactly 0. Multiplied out and fused, it would miss 0. */
+static bool may_tie(const Graph *g, Real x) {
+    if (symbol_form_length(x) != 2)
+        return false;
+    const Term *terms = g->terms.items + symbol_index(x);
+    const Node *a = &g->nodes.items[terms[0].node], *b = &g->nodes.items[terms[1].node];
+    bool computed = MIN(terms[0].node, terms[1].node) >= FIRST_INPUT + g->n_inputs;
+    return is_choice(a) || is_choice(b) ||
+           (computed && terms[0].coefficient == -terms[1].coefficient);
+}
+
+/* Whether `whole` is the form `start` with more terms, as a running total is. */
+static bool extends(const Graph *g, Real whole, Real start) {
+    if (real_is_constant(start) || term_count(whole) <= term_count(start))
+        return false;
+    for (uint32_t i = 0; i < term_count(start); i++) {
+        Term p = term_at(g, whole, i), q = term_at(g, start, i);
+        if (p.node != q.node || p.coefficient != q.coefficient)
+            return false;
+    }
+    return true;
+}
+
+static Real extension(const Graph *g, Real whole, Real start) {
+    uint32_t first = symbol_index(whole) + term_count(start);
+    uint32_t count = term_count(whole) - term_count(start);
+    if (count == 1 && g->terms.items[first].node == NODE_ONE)
+        return real_constant(g->terms.items[first].coefficient);
+    return real_symbol(first, enlargements(whole) | count);
+}
+
 static void append_terms(Graph *g, double factor, Real x) {
     uint32_t count = term_count(x);
     LIST_RESERVE(&g->tables, g->terms, count);
@@ -141,6 +200,14 @@ static Real combine(Graph *g, Real a, double sign, Real b) {
         return a;
     if ((real_is_constant(a) && isnan(a.number)) || (real_is_constant(b) && isnan(b.number)))
         return real_constant(NAN);
+    if (sign < 0 && extends(g, a, b))
+        return extension(g, a, b);
+    if (sign < 0 && extends(g, b, a))
+        return real_sub(g, real_constant(0), extension(g, b, a));
+    a = as_read(g, a, sign < 0 && is_choice(real_as_node(g, b)));
+    b = as_read(g, b, sign < 0 && is_choice(real_as_node(g, a)));
+    if (real_is_constant(a) && real_is_constant(b))
+        return real_constant(a.number + sign * b.number);
     uint32_t length = term_count(a) + term_count(b);
     if (length > LONGEST_FORM) {
         Real *longer = term_count(a) >= term_count(b) ? &a : &b;
@@ -166,7 +233,8 @@ static Real scale(Graph *g, double factor, Real x) {
     if (isinf(factor))
         return real_binary(g, OP_MUL, real_constant(factor), x);
     uint32_t enlarged = enlargements(x) + (term_count(x) > 1 && fabs(factor) > 1 ? ENLARGED : 0);
-    if (enlarged > MOST_ENLARGED || (g->exact && factor != -1 && symbol_form_length(x)))
+    if (enlarged > MOST_ENLARGED ||
+        (factor != -1 && (g->exact ? symbol_form_length(x) > 0 : may_tie(g, x))))
         return real_mul(g, real_constant(factor), node_real(g, real_node(g, x, ROLE_SHARED)));
     append_terms(g, factor, x);
     return real_symbol((uint32_t)g->terms.count - term_count(x), enlarged | term_count(x));

@@ -95,7 +95,8 @@ struct Graph {
     size_t n_inputs;
     LIST(Node) nodes;
     LIST(double) values;
-    Terms terms; /* of forms and of rows */
+    Terms terms;               /* of forms and of rows */
+    LIST(uint64_t) read_forms; /* a bit for each term: a form that ends there became a node */
     LIST(Check) checks;
     LIST(BlockNode) blocks;
     LIST(const Primitive *) primitives;
