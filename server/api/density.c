@@ -11,8 +11,6 @@
 
 #include <math.h>
 
-enum { MOST_VALUES = 10000000 };
-
 typedef struct {
     int64_t seed;
     ModelInput input;
@@ -58,12 +56,7 @@ static bool check_points(const DataItem *points, const ModelLayout *layout, Erro
                   layout->dim, points->dims[1]);
         return error_at_field(error, "points");
     }
-    if ((count + 1) * (layout->dim + layout->n_outputs + 1) > MOST_VALUES) {
-        error_set(error, ERROR_LIMIT, "the reply would hold more than the %d values allowed",
-                  MOST_VALUES);
-        return error_at_field(error, "points");
-    }
-    return true;
+    return api_check_values((count + 1) * (layout->dim + layout->n_outputs + 1), "points", error);
 }
 
 static void write_names(Text *out, const ModelLayout *model) {
@@ -122,7 +115,7 @@ static bool write_points(Request *request, const SpecLimits *limits, const Asked
         if (!api_check_stop(limits, error) || !write_point(out, target, x, &rng, scratch, error))
             return error_at_field(error, "points[%zu]", i + 1);
         /* Explanations of rejected points are far longer than numbers. */
-        if (out->length > (size_t)MOST_VALUES * 32)
+        if (out->length > (size_t)API_MOST_VALUES * 32)
             return error_set(error, ERROR_LIMIT, "the reply is too long; send fewer points");
     }
     json_end_array(out);

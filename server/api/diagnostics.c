@@ -186,7 +186,8 @@ static bool write_variables(Request *request, const SpecLimits *limits, const Jo
         total += counts[chain];
     Columns columns;
     if (!choose_columns(request, layout, limits->model.memory / sizeof(double) / total, &columns,
-                        error))
+                        error) ||
+        !api_check_values(columns.count * job->n_chains * (lags + 1), "lags", error))
         return false;
     const SeriesSet *draws =
         store_read_columns(app->store, job->key, counts, job->n_chains, columns.items,

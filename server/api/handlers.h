@@ -53,6 +53,10 @@ void *api_new_state(Request *, size_t size, Error *);
 
 /* For long loops in a Work. */
 bool api_check_stop(const SpecLimits *, Error *);
+enum { API_MOST_VALUES = 10000000 };
+/* Refuses a reply of so many values if it is too large to build in memory; `field` asked for them.
+ */
+bool api_check_values(size_t count, const char *field, Error *);
 
 /* A time as RFC 3339, or null for 0. */
 void api_write_time(Text *, const char *key, int64_t milliseconds);

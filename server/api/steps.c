@@ -46,6 +46,14 @@ bool api_check_stop(const SpecLimits *limits, Error *error) {
     return !*limits->model.stop || error_set(error, ERROR_STOPPED, "the request was stopped");
 }
 
+bool api_check_values(size_t count, const char *field, Error *error) {
+    if (count <= API_MOST_VALUES)
+        return true;
+    error_set(error, ERROR_LIMIT, "the reply would hold more than the %d values allowed",
+              API_MOST_VALUES);
+    return error_at_field(error, "%s", field);
+}
+
 typedef struct {
     Request *request;
     const char *cursor;

@@ -157,6 +157,9 @@ static bool fill_table(Request *request, SummaryTable *table, Error *error) {
     const char *variables = request_parameter(request, "variables");
     if (variables && !columns_parse(table->layout, variables, arena, &table->columns, error))
         return false;
+    if (asked->n_quantiles > SUMMARY_QUANTILES &&
+        !api_check_values(table->columns.count * asked->n_quantiles, "quantiles", error))
+        return false;
     table->probabilities = asked->probabilities;
     table->n_quantiles = asked->n_quantiles;
     table->rows = ARENA_NEW(arena, ColumnSummary, table->columns.count);

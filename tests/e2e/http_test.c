@@ -75,6 +75,28 @@ static void stated_limits_are_kept(void **state) {
     daemon_stop(daemon);
 }
 
+static void replies_too_large_to_build_are_refused(void **state) {
+    (void)state;
+    Daemon *daemon = daemon_start(NULL);
+    const char *job = "{'model': {'name': 'normal'}, 'chains': 25, 'draws': 2, 'warmup': 0}";
+    const char *id = reply_string(daemon_fit(daemon, daemon_json(daemon, "%s", job)), "id");
+    const char *names = "x", *quantiles = "0";
+    for (int i = 1; i < 500; i++)
+        names = daemon_printf(daemon, "%s,x", names);
+    expect_problem(daemon_get(daemon, "/v1/jobs/%s/diagnostics?lags=1000&variables=%s", id, names),
+                   422, "lags", "values allowed");
+
+    job =
+        "{'model': {'stan': 'generated quantities { vector[101000] z = zeros_vector(101000); }'}, "
+        "'chains': 1, 'draws': 1}";
+    id = daemon_submit(daemon, daemon_json(daemon, "%s", job));
+    for (int i = 1; i < 100; i++)
+        quantiles = daemon_printf(daemon, "%s,0.%02d", quantiles, i);
+    expect_problem(daemon_get(daemon, "/v1/jobs/%s/summary?wait=100&quantiles=%s", id, quantiles),
+                   422, "quantiles", "values allowed");
+    daemon_stop(daemon);
+}
+
 static void connections_past_the_limit_are_told_so(void **state) {
     (void)state;
     Daemon *daemon = daemon_start("--max-connections", "1", NULL);
@@ -166,6 +188,7 @@ int main(void) {
         cmocka_unit_test(a_connection_serves_many_requests),
         cmocka_unit_test(large_bodies_are_refused_however_they_are_sent),
         cmocka_unit_test(stated_limits_are_kept),
+        cmocka_unit_test(replies_too_large_to_build_are_refused),
         cmocka_unit_test(connections_past_the_limit_are_told_so),
         cmocka_unit_test(clients_that_trickle_are_dropped),
         cmocka_unit_test(a_client_that_leaves_stops_waiting),
