@@ -10,12 +10,18 @@ typedef struct {
     size_t n_columns;
 } VariablePlace;
 
+/* A size that is missing only because this variable is. */
+typedef struct {
+    const char *size, *variable;
+} MissingSize;
+
 struct TablePlaces {
     Names headings;
     const RowRun *runs;
     size_t n_runs;
     VariablePlace *variables;
     size_t n_variables;
+    LIST(MissingSize) missing;
 };
 
 typedef struct {
@@ -38,8 +44,11 @@ static void keep_places(Work *work) {
         variables[b] = (VariablePlace){arena_printf(arena, "%s", binding->name), binding->columns,
                                        binding->n_columns};
     }
-    TablePlaces places = {
-        {headings, n_headings}, table->runs.items, table->runs.count, variables, count};
+    TablePlaces places = {{headings, n_headings},
+                          table->runs.items,
+                          table->runs.count,
+                          variables,
+                          .n_variables = count};
     work->places = arena_copy(arena, &places, sizeof places);
 }
 
@@ -100,6 +109,25 @@ static void finish_levels(Work *work, Levels *levels, DataItem *items) {
                    .values = arena_copy(table->lasting, &highest, sizeof highest)};
 }
 
+static void note_missing_sizes(Work *work) {
+    Statements declarations = work->table.declarations;
+    Arena *arena = work->table.lasting;
+    DataSet data = {work->items, work->n_items};
+    for (int i = 0; i < declarations.count; i++) {
+        const Declaration *declaration = &declarations.items[i]->declaration;
+        const Symbol *symbol = declaration->symbol;
+        int rank = data_named(&data, symbol->name) ? -1 : type_rank(symbol->type);
+        for (int d = 0; d <= rank; d++) {
+            const Symbol *size =
+                d < rank ? bare_variable(declaration->sizes[d]) : level_count(declaration);
+            if (size)
+                LIST_PUSH(arena, work->places->missing,
+                          (MissingSize){arena_printf(arena, "%s", size->name),
+                                        arena_printf(arena, "%s", symbol->name)});
+        }
+    }
+}
+
 static void bind(void *context) {
     Work *work = context;
     Table *table = &work->table;
@@ -115,6 +143,7 @@ static void bind(void *context) {
         work->items[work->n_items++] = given.items[i];
     for (size_t i = 0; i < table->all_levels.count; i++)
         finish_levels(work, table->all_levels.items[i], work->items);
+    note_missing_sizes(work);
 }
 
 static bool starts_with(Bytes text, const char *start) {
@@ -186,6 +215,14 @@ bool table_explain(const TablePlaces *places, Error *error) {
     }
     if (!strstr(error->message, "is missing"))
         return false;
+    for (size_t i = 0; i < places->missing.count; i++) {
+        if (strcmp(places->missing.items[i].size, name) == 0) {
+            const char *variable = places->missing.items[i].variable;
+            error_set(error, ERROR_DATA, "%s is missing from the data", variable);
+            error_at_field(error, "data.%s", variable);
+            break;
+        }
+    }
     /* The advice goes before the program's line. */
     Error whole = *error;
     size_t first_line = strcspn(whole.message, "\n");

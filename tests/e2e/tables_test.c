@@ -82,6 +82,7 @@ static void what_would_be_a_guess_is_refused_at_its_cell(void **state) {
         {"shop,x,n\na,1,1\n\n\nb,2,-1\n", "row 5, column 3 (\"n\"): n[2] is -1"},
         {"shop,x,n\na,1,1.5\n", "row 2, column 3 (\"n\"): n[1] is 1.5"},
         {"shop,y,n\na,1,1\n", "columns are \"shop\", \"y\", \"n\""},
+        {"store,x,n\na,1,1\n", "shop is missing"},
         {"a,1,1\nb,2,2\n", "header row"},
         {"shop,x,n\n", "no rows"},
         {"PK\x03\x04", "workbook"},
