@@ -48,7 +48,10 @@ static void new_rows_meet_the_stored_draws(void **state) {
         daemon_get(*state, "/v1/jobs/%s/query?expr=(y_rep[N]-a-b[1]*x[2,1])/s%%2Bnoise-kept", id);
     assert_float_equal(reply_number(row, "mean"), 0, 0.1);
     assert_float_equal(reply_number(row, "sd"), 1, 0.1);
-    expect_status(daemon_get(*state, "/v1/jobs/%s/diagnostics", id), 200);
+    static const char *const views[] = {"diagnostics", "draws.npy", "draws.stan.csv?chain=2",
+                                        "plots/trace.svg?variables=mu"};
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        expect_status(daemon_get(*state, "/v1/jobs/%s/%s", id, views[i]), 200);
     assert_true(reply_number(daemon_get(*state, "/v1/jobs/%s/progress", id), "fraction") == 1);
     expect_problem(daemon_post(*state, "{\"draws\": 5}", "/v1/jobs/%s/extend", id), 409, NULL,
                    from);
