@@ -40,8 +40,9 @@ uint64_t *columns_count_draws(Request *request, const JobInfo *job, size_t *tota
 }
 
 static bool is_saved(const JobLayout *layout, size_t column) {
-    return column < layout->n_stats ||
-           layout->saved[layout_variable_at(layout, column - layout->n_stats)];
+    return column < layout->n_stats
+               ? layout_saves_stats(layout)
+               : layout->saved[layout_variable_at(layout, column - layout->n_stats)];
 }
 
 bool columns_all(const JobLayout *layout, size_t first, bool only_saved, Arena *arena,

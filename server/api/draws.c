@@ -123,7 +123,7 @@ static bool choose_columns(Request *request, Export *export, Error *error) {
     if (!columns_all(layout, 0, true, &request->arena, &export->columns, error))
         return false;
     size_t first_output = layout->n_stats;
-    bool kept_none = export->columns.count == layout->n_stats && layout->n_outputs > 0;
+    bool kept_none = export->columns.count <= layout->n_stats && layout->n_outputs > 0;
     return !kept_none || columns_check_saved(layout, (Columns){&first_output, 1}, error);
 }
 

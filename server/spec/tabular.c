@@ -131,20 +131,3 @@ void tabular_write(Text *out, const DataSet *data) {
             write_names(out, item->name, item->levels);
     json_end_object(out);
 }
-
-bool tabular_recall(Arena *arena, const cJSON *stored, DataSet *data, Error *error) {
-    const cJSON *columns = field_member(stored, "columns"), *node;
-    DataItem *items = ARENA_NEW(arena, DataItem, (size_t)cJSON_GetArraySize(columns));
-    if (!items)
-        return out_of_memory(error);
-    *data = (DataSet){.items = items};
-    cJSON_ArrayForEach (node, columns) {
-        DataItem *item = &items[data->count++];
-        *item = (DataItem){.name = node->string, .rank = cJSON_IsArray(node) ? 2 : 1};
-        const cJSON *levels = field_member(field_member(stored, "levels"), item->name);
-        if (!read_names(arena, node, "columns", &item->columns, error) ||
-            (levels && !read_names(arena, levels, "levels", &item->levels, error)))
-            return false;
-    }
-    return true;
-}

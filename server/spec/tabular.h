@@ -27,5 +27,3 @@ bool tabular_check_unused(const cJSON *root, Error *);
 
 /* Writes `columns` and `levels` as they were resolved, into an object that is open. */
 void tabular_write(Text *, const DataSet *);
-/* From a job's stored JSON, which they borrow: items with no values that are written the same. */
-bool tabular_recall(Arena *, const cJSON *stored, DataSet *, Error *);

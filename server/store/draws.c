@@ -21,7 +21,7 @@ enum {
 static size_t run_end(const JobLayout *layout, size_t column, bool *scratch) {
     bool is_stat = column < layout->n_stats;
     size_t v = is_stat ? 0 : layout_variable_at(layout, column - layout->n_stats);
-    *scratch = !is_stat && !layout->saved[v];
+    *scratch = is_stat ? !layout_saves_stats(layout) : !layout->saved[v];
     while (v < layout->n_variables && (layout->saved[v] != *scratch || !layout->variables[v].count))
         v++;
     return layout->n_stats +
@@ -191,7 +191,8 @@ static bool read_segment(void *context, Db *db, Error *error) {
                   DB_ARGS(DB_INT(range->job_key), DB_INT(range->chain), DB_INT(range->first)),
                   take_segment, reader, error))
         return false;
-    uint64_t end = reader->segment_first + reader->segment_draws;
+    /* A job that keeps no columns has no tiles, but its draws can still be counted out. */
+    uint64_t end = range->n_columns ? reader->segment_first + reader->segment_draws : UINT64_MAX;
     if (range->first >= end)
         return draws_are_gone(error);
     uint64_t in_segment = (end - 1 - range->first) / range->step + 1;

@@ -30,6 +30,13 @@ void layout_output_name(const JobLayout *layout, size_t output, char *name, size
     }
 }
 
+bool layout_saves_stats(const JobLayout *layout) {
+    for (size_t v = 0; v < layout->n_variables; v++)
+        if (layout->saved[v])
+            return true;
+    return layout->n_variables == 0;
+}
+
 bool layout_saves_all(const JobLayout *layout) {
     for (size_t v = 0; v < layout->n_variables; v++)
         if (!layout->saved[v])

@@ -29,6 +29,8 @@ bool store_get_layout(Store *, int64_t job_key, Arena *, const JobLayout **layou
 /* The variable that holds an output, by its place among the variables. */
 size_t layout_variable_at(const JobLayout *, size_t output);
 bool layout_saves_all(const JobLayout *);
+/* Whether the sampler's columns are kept: they are, unless `save` drops every variable. */
+bool layout_saves_stats(const JobLayout *);
 /* The outputs that are parameters, which come first. */
 size_t layout_parameter_count(const JobLayout *);
 /* Writes an output's name, such as "m[2,1]", cut to fit. */

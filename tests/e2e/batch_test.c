@@ -1,5 +1,6 @@
 /* Batches: their items, results, ends and restarts, and how they share the workers. */
 #include "support/suite.h"
+#include "support/walkthrough.h"
 #include "util/text.h"
 
 /* An item with a negative scale is refused; one with a scale over 100 fails; and one with a scale
@@ -91,6 +92,12 @@ static void bad_and_slow_items_fail_alone(void **state) {
     assert_int_equal(reply_count(daemon_get(daemon, "/v1/jobs"), "jobs"), 0);
     expect_status(
         daemon_post(daemon, "{}", "/v1/jobs/%s/predict?wait=55", reply_string(item, "id")), 200);
+
+    const char *lean = submit(daemon, QUICK ", 'save': []", "", 1);
+    expect_contains(results(daemon, lean, "wait=55"), "\"mean\"");
+    expect_problem(
+        daemon_get(daemon, "/v1/jobs/%s/draws.csv?variables=lp__", id_of(daemon, lean, "0")), 409,
+        "save", "not kept");
 
     const Reply *hopeless =
         daemon_post(daemon, batch_of(daemon, MODEL, "", 2), "/v1/batches?wait=55");
@@ -242,6 +249,18 @@ static void a_batch_is_one_job_to_the_queue_and_the_workers(void **state) {
     daemon_stop(daemon);
 }
 
+static void the_manual_works(void **state) {
+    const char *output = walkthrough_run(*state, "docs/batches.md");
+    static const char *const printed[] = {"\"done\":2,\"failed\":1",
+                                          "cocoa\tfailed\tdata.units[3]",
+                                          "tea\tdone",
+                                          "1 more",
+                                          "enough: true",
+                                          "extended: done"};
+    for (size_t i = 0; i < COUNT_OF(printed); i++)
+        expect_printed(output, printed[i]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_and_slow_items_fail_alone),
@@ -250,6 +269,7 @@ int main(void) {
         cmocka_unit_test(a_retry_gives_the_same_batch),
         cmocka_unit_test(a_reader_gets_each_result_once_across_kills),
         cmocka_unit_test(cancelling_deleting_and_expiring_take_every_item),
+        cmocka_unit_test(the_manual_works),
         cmocka_unit_test(a_batch_is_one_job_to_the_queue_and_the_workers),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
