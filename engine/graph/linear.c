@@ -252,14 +252,23 @@ Real real_sub(Graph *g, Real a, Real b) {
     return real_is(a, 0) ? scale(g, -1, b) : combine(g, a, -1, b);
 }
 
+/* Takes the constants out of two operands, except beside a choice: v / max(v) must reach 1, and
+ * v fmin(1, p) must reach v. */
+static void factor_both(const Graph *g, Real *a, Real *b, double *p, double *q) {
+    *p = *q = 1;
+    if (is_choice(real_as_node(g, *a)) || is_choice(real_as_node(g, *b)))
+        return;
+    *a = real_factor(g, *a, p);
+    *b = real_factor(g, *b, q);
+}
+
 Real real_mul(Graph *g, Real a, Real b) {
     if (real_is_constant(a))
         return real_is_constant(b) ? real_constant(a.number * b.number) : scale(g, a.number, b);
     if (real_is_constant(b))
         return scale(g, b.number, a);
     double p, q;
-    a = real_factor(g, a, &p);
-    b = real_factor(g, b, &q);
+    factor_both(g, &a, &b, &p, &q);
     Real product = real_same(a, b) ? real_unary(g, OP_SQUARE, a) : real_binary(g, OP_MUL, a, b);
     return real_mul(g, real_constant(p * q), product);
 }
@@ -274,9 +283,8 @@ Real real_div(Graph *g, Real a, Real b) {
     if (g->exact || real_is(a, 0))
         return real_binary(g, OP_DIV, a, b);
     double p, q;
-    a = real_factor(g, a, &p);
-    b = real_factor(g, b, &q);
-    if (real_is_constant(a))
+    factor_both(g, &a, &b, &p, &q);
+    if (real_is_constant(a) && !is_choice(real_as_node(g, b)))
         return real_mul(g, real_constant(a.number / q), real_unary(g, OP_INV, b));
     return real_mul(g, real_constant(p / q), real_binary(g, OP_DIV, a, b));
 }

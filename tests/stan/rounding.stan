@@ -65,3 +65,15 @@ model {
 }
 // at 0.37: lp 0
 // at -1.13: lp 0
+
+// case: a share that is capped at 1 takes exactly the whole
+parameters { real a; }
+model {
+  for (n in 1:60) {
+    real v = 0.1 * n * exp(a);
+    target += (v - v * fmin(1, 9 + a) != 0) + (1 - v / fmax(v, a - 9) != 0);
+    target += 1 - 0.1 * n / fmax(0.1 * n, a - 9) != 0;
+  }
+}
+// at 0.37: lp 0
+// at -1.13: lp 0
