@@ -17,6 +17,9 @@
 enum { UNSET = -1, LONGEST_LABEL = 1000, HISTORY_ROWS = 100, USUAL_WARMUP = 300 };
 enum { MOST_DRAWS = 1000000000, UNTIL_LEAST_CEILING = 100000, UNTIL_CEILING_FACTOR = 100 };
 
+/* Within what a double holds exactly, so that a stored spec reads back. */
+#define LONGEST_REPORT_GAP INT64_C(1000000000000000)
+
 #define INTEGER(key, initial, lowest, highest)                                  \
     {                                                                           \
         .name = #key, .type = OPTION_INTEGER, .offset = offsetof(JobSpec, key), \
@@ -34,7 +37,7 @@ static const Option job_option_list[] = {
     INTEGER(thin, 1, 1, 1e9),
     INTEGER(warmup, WARMUP_AUTO, 0, 1e9),
     INTEGER(seed, UNSET, 0, SPEC_MAX_SEED),
-    INTEGER(report_every, UNSET, 0, 1e18),
+    INTEGER(report_every, UNSET, 0, LONGEST_REPORT_GAP),
     SECONDS(timeout_s),
     SECONDS(ttl_s),
     {.name = "label", .type = OPTION_STRING, .offset = offsetof(JobSpec, label)},
@@ -189,7 +192,8 @@ static bool read_settings(JobSpec *spec, const cJSON *root, Error *error) {
         spec->seed = spec_random_seed();
     if (spec->report_every == UNSET) {
         int64_t warmup = spec->warmup == WARMUP_AUTO ? USUAL_WARMUP : spec->warmup;
-        spec->report_every = MAX((warmup + spec->draws * spec->thin) / HISTORY_ROWS, 1);
+        int64_t gap = (warmup + spec->draws * spec->thin) / HISTORY_ROWS;
+        spec->report_every = MIN(MAX(gap, 1), LONGEST_REPORT_GAP);
     }
     return read_init(spec, field_member(root, "init"), error) &&
            read_until(spec, field_member(root, "until"), error) &&

@@ -76,6 +76,7 @@ static void wrong_settings_are_refused_with_their_place(void **state) {
         {"'draws': 2.5", "draws", "integer"},
         {"'draws': '5'", "draws", "is a string"},
         {"'thin': 0", "thin", "at least 1"},
+        {"'report_every': 1e18", "report_every", "at most"},
         {"'seed': 4294967296", "seed", "4294967295"},
         {"'seed': 9007199254740993", "seed", "4294967295"},
         {"'save': ['theat']", "save[1]", "'theta'"},
