@@ -36,8 +36,11 @@ _Static_assert(sizeof(size_t) == sizeof(uint64_t), "max_values is set as a size_
 
 static const Setting settings[] = {
     {TEXT("listen", "HOST:PORT", http.listen), "address to serve; port 0 picks a free one"},
-    {TEXT("db", "FILE", runner.database), "SQLite database, created if need be"},
-    {COUNT("workers", runner.workers, 1024), "threads that run chains"},
+    {TEXT("db", "FILE|URL", runner.database), "SQLite file, created if need be, or postgres://..."},
+    {"workers", "N", SETTING_COUNT, offsetof(Config, runner.workers), 0, 1024,
+     "threads that run chains; 0 serves the API only"},
+    {"lease", "SECONDS", SETTING_SECONDS, offsetof(Config, runner.lease_s), 0.5, 3600,
+     "silence after which other daemons take its jobs"},
     {TEXT("token-file", "FILE", token_file), "holds the bearer token; required beyond loopback"},
     {TEXT("tls-cert", "FILE", tls_cert_file), "certificate chain in PEM, to serve HTTPS"},
     {TEXT("tls-key", "FILE", tls_key_file), "its private key in PEM"},

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
@@ -53,6 +54,9 @@ int main(int argc, char **argv) {
     Error error;
     int status = EXIT_SUCCESS;
     if (!config_read(&config, argc, argv, &error)) {
+        char *url = strstr(error.message, "://"); /* out of place, and perhaps with a password */
+        if (url)
+            snprintf(url, sizeof error.message - (size_t)(url - error.message), "://...'");
         fprintf(stderr, "mcmcd: %s\nTry 'mcmcd --help'.\n", error.message);
         status = EXIT_USAGE;
     } else if (config.help) {

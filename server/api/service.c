@@ -6,7 +6,9 @@
 
 /* A full disk leaves the daemon ready, or the DELETE that frees it could not reach it. */
 bool service_health(Request *request, Error *error) {
-    (void)error;
+    const App *app = request->app;
+    if (!runner_check_database(app->runner, error))
+        return false;
     Text *out = &request->response.body;
     json_begin_object(out, NULL);
     json_string(out, "status", "ok");

@@ -119,3 +119,11 @@ bool db_disk_full(Error *error) {
     return error_set(error, ERROR_DISK_FULL,
                      "the database's disk is full; delete jobs or make room on it");
 }
+
+bool db_unreachable(Error *error) {
+    return error_set(error, ERROR_UNAVAILABLE, "database: it cannot be reached; try again shortly");
+}
+
+bool db_was_unavailable(const Error *error) {
+    return error->kind == ERROR_UNAVAILABLE && strstr(error->message, "database: ");
+}

@@ -40,6 +40,11 @@ const char *db_name(const char *location);
 Db *db_open(const char *location, DbRole, Error *);
 void db_close(Db *);
 
+/* Sets ERROR_UNAVAILABLE, in words that name no host or user, and returns false. */
+bool db_unreachable(Error *);
+/* Whether it is the database that was unavailable, and not memory, say. */
+bool db_was_unavailable(const Error *);
+
 /* The row that a query stands on. What it points to lasts until the visitor returns. */
 typedef struct DbRow DbRow;
 /* Null reads as 0 or NULL. */

@@ -53,16 +53,11 @@ static bool is_connected(const Postgres *pg) {
     return PQstatus(pg->connection) == CONNECTION_OK;
 }
 
-/* Clients see this, so it names no host or user. */
-static bool unreachable(Error *error) {
-    return error_set(error, ERROR_UNAVAILABLE, "the database cannot be reached; try again shortly");
-}
-
 /* The codes are those of PostgreSQL's manual, appendix A. */
 static bool fail(Postgres *pg, const PGresult *result, Error *error) {
     const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     if (!code || !is_connected(pg))
-        return unreachable(error);
+        return db_unreachable(error);
     if (!strcmp(code, "53100"))
         return db_disk_full(error);
     pg->lost_race = !strcmp(code, "23505") || !strncmp(code, "40", 2);
@@ -112,7 +107,7 @@ static bool connect_anew(Postgres *pg, Error *error) {
     pg->connection = PQconnectdbParams(keys, values, 1);
     pg->db.n_prepared = 0;
     if (!is_connected(pg))
-        return unreachable(error);
+        return db_unreachable(error);
     PQsetNoticeProcessor(pg->connection, ignore_notice, NULL);
     const char *sql =
         pg->db.role == DB_WRITER ? SESSION_SETTINGS WRITER_SETTINGS : SESSION_SETTINGS;
@@ -351,7 +346,7 @@ int db_socket(Db *db) {
 bool db_take_notices(Db *db, void (*hear)(void *, char *notice), void *context, Error *error) {
     PGconn *connection = ((Postgres *)db)->connection;
     if (!PQconsumeInput(connection))
-        return unreachable(error);
+        return db_unreachable(error);
     for (PGnotify *notice; (notice = PQnotifies(connection)); PQfreemem(notice))
         hear(context, notice->extra);
     return true;

@@ -55,7 +55,15 @@ static JobSpec *take_spec(Request *submitted, int64_t key) {
 }
 
 bool admit_claimed(Runner *runner, const Claim *claim, JobSpec *spec, Error *error) {
-    Job *job = job_new(runner, claim, spec);
+    sharing_offer(runner, -1);
+    Job *job = runner->jobs;
+    while (job && job->claim.lease.key != claim->lease.key)
+        job = job->next;
+    if (job) { /* under a lease that it has lost */
+        retire_job(runner, job);
+        job_release(job);
+    }
+    job = job_new(runner, claim, spec);
     if (!job) {
         Commit release = {
             .served_ms = claim->served_ms, .held_ms = claim->held_ms, .outcome = LEASE_RELEASE};
@@ -75,6 +83,10 @@ static bool admit_one(Runner *runner, Request *submitted, Error *error) {
     Claim claim;
     if (!store_claim(runner->store, &claim, error))
         return false;
+    if (!claim.lease.key && runner->peers) { /* another daemon was quicker */
+        runner->sharing.may_claim = false;
+        return true;
+    }
     if (!claim.lease.key)
         return error_set(error, ERROR_INTERNAL, "a job that should be waiting is not");
     writer_note_write(runner);
@@ -90,15 +102,17 @@ static bool make_room(Runner *runner, const Census *census, bool *has_room, Erro
         served_ms >= 0 && census->most_served_s > 2 * (double)served_ms / 1e3 + YIELD_SECONDS;
     if (*has_room)
         job_yield(census->most_served);
+    runner->sharing.may_claim &= served_ms >= 0;
     return true;
 }
 
 bool admit_jobs(Runner *runner, Request *submitted) {
     const RunnerSettings *settings = &runner->settings;
-    while (runner->n_active < runner->n_pending) {
+    runner->sharing.is_full = false;
+    while (sharing_may_claim(runner)) {
         Census census = take_census(runner);
         if (census.n_new >= 2 * settings->workers + 2 || census.n_yielding >= MAX_YIELDING ||
-            monotonic_seconds() < runner->admit_after)
+            monotonic_seconds() < runner->admit_after || sharing_defers(runner))
             return true;
         bool has_room =
             census.n_staying < settings->max_active && census.memory <= settings->active_memory;
@@ -108,6 +122,7 @@ bool admit_jobs(Runner *runner, Request *submitted) {
             log_error("cannot start a job: %s", error.message);
             runner->admit_after = monotonic_seconds() + COMMIT_SECONDS;
         }
+        runner->sharing.is_full = !has_room;
         if (!has_room)
             return true;
     }

@@ -17,6 +17,7 @@ static bool apply_submit(Runner *runner, void *argument, Error *error) {
         for (size_t i = 0; i < batch->n_items; i++)
             runner->counters.ended[JOB_FAILED] += batch->items[i].error != NULL;
         runner->find_batches_at = 0;
+        peers_tell(runner->peers, NEWS_WORK, "", 0);
     }
     return ok;
 }
@@ -78,7 +79,7 @@ static bool apply_delete(Runner *runner, void *id, Error *error) {
         }
     }
     writer_add_pending(runner, -(int)n_pending);
-    watches_note_end(runner->watches, id);
+    sharing_note_end(runner, id);
     return true;
 }
 

@@ -10,6 +10,10 @@ enum { GROUP_JOBS = 32, GROUP_BYTES = 4 << 20 };
 /* Acts on a commit that has been made. */
 static void follow_commit(Runner *runner, Job *job, const Commit *commit, bool had_ended) {
     writer_note_write(runner);
+    sharing_note_history(runner, job, commit);
+    sharing_offer(runner, commit->outcome == LEASE_RELEASE);
+    if (job->lacks_database)
+        runner->admit_after = monotonic_seconds() + COMMIT_SECONDS;
     if (commit->outcome != LEASE_KEEP)
         retire_job(runner, job);
     if (commit->outcome == LEASE_COMPLETE)
@@ -40,6 +44,12 @@ static bool end_without_batch(Runner *runner, Job *job, JobState state, const Er
 }
 
 static void handle_failure(Runner *runner, Job *job, Error *error, bool is_stopping) {
+    if (error->kind == ERROR_CONFLICT) {
+        log_info("job %s is no longer this daemon's", job->claim.id);
+        retire_job(runner, job);
+        job_release(job);
+        return;
+    }
     if (!job->has_complained)
         log_error("job %s cannot commit: %s", job->claim.id, error->message);
     job->has_complained = true;
@@ -56,7 +66,7 @@ static void handle_failure(Runner *runner, Job *job, Error *error, bool is_stopp
     }
     job->is_stalled = true;
     job->lacks_room = cause.kind == ERROR_DISK_FULL;
-    if (is_stopping || cause.kind == ERROR_CONFLICT) {
+    if (is_stopping) {
         retire_job(runner, job);
         job_release(job);
     }
@@ -84,10 +94,15 @@ static void commit_job(Runner *runner, Job *job, bool is_stopping) {
     if (!is_retry)
         job->batch = batch_take(job, &error);
     if (job->batch &&
-        store_commit(runner->store, job->claim.lease, batch_commit(job->batch), &error))
+        store_commit(runner->store, job->claim.lease, batch_commit(job->batch), &error)) {
         finish_commit(runner, job, is_retry);
-    else
-        handle_failure(runner, job, &error, is_stopping);
+        return;
+    }
+    /* The first attempt may have been made, and only its answer lost. The job is then to go on from
+     * whatever the database has. */
+    if (is_retry && runner->peers && error.kind == ERROR_INTERNAL)
+        error.kind = ERROR_CONFLICT;
+    handle_failure(runner, job, &error, is_stopping);
 }
 
 /* One transaction for several small jobs writes the pages that they share once. If it fails, each

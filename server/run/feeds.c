@@ -140,7 +140,7 @@ void feeds_note_end(Runner *runner, const char *id) {
     Error error;
     if (store_get_batch(runner->store, id, NULL, &batch, &error) && job_has_ended(batch.state)) {
         log_info("batch %s %s", id, job_state_name(batch.state));
-        watches_note_end(runner->watches, id);
+        sharing_note_end(runner, id);
     }
 }
 
@@ -165,10 +165,11 @@ static bool tend_feeds(Runner *runner, Error *error) {
 
 bool feeds_run(Runner *runner) {
     double now = monotonic_seconds();
-    if (now < runner->admit_after || runner->disk_is_full)
+    if (now < runner->admit_after || runner->disk_is_full || runner->settings.workers == 0)
         return runner->feeds;
     Error error;
-    bool is_due = now >= runner->find_batches_at;
+    bool is_due = atomic_exchange(&runner->sharing.has_heard_of_batches, false) ||
+                  now >= runner->find_batches_at;
     if (is_due)
         runner->find_batches_at = now + COMMIT_SECONDS;
     if ((is_due && !find_batches(runner, &error)) || !tend_feeds(runner, &error)) {

@@ -3,18 +3,22 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { DIGITS = 19, NOTE_BYTES = 2 * (DIGITS + 1), SIGNAL_STACK_BYTES = 128 << 10 };
 
+enum { REPORT_MS = 3000 };
+
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 static struct sigaction earlier_actions[COUNT_OF(faults)];
-static int lock_file = -1;
+static int lock_file = -1, report_socket = -1;
 static _Thread_local volatile Lease blamed;
 
 /* "key epoch\n", without printf, which a signal handler may not call. */
@@ -34,13 +38,26 @@ static void restore_actions(void) {
         sigaction(faults[i], &earlier_actions[i], NULL);
 }
 
+static void report(Lease lease) {
+    if (report_socket < 0)
+        write_note(lease.key, lease.epoch);
+    else if (send(report_socket, &lease, sizeof lease, MSG_NOSIGNAL) > 0)
+        poll(&(struct pollfd){report_socket, POLLIN, 0}, 1, REPORT_MS);
+}
+
 static void on_fault(int number, siginfo_t *info, void *context) {
     (void)context;
     if (blamed.key && info->si_code != SI_USER) /* kill(1) strikes any thread */
-        write_note(blamed.key, blamed.epoch);
+        report((Lease){blamed.key, blamed.epoch});
     restore_actions();
     if (info->si_code <= 0) /* a real fault comes again by itself */
         raise(number);
+}
+
+static void catch_faults(void) {
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigaction(faults[i], &action, &earlier_actions[i]);
 }
 
 static Lease read_note(void) {
@@ -69,18 +86,21 @@ bool guard_acquire(const char *database, Lease *crashed, Error *error) {
     }
     lock_file = file;
     *crashed = read_note();
-
-    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigaction(faults[i], &action, &earlier_actions[i]);
+    catch_faults();
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then a full disk */
     return true;
 }
 
+void guard_report_to(int socket) {
+    report_socket = socket;
+    catch_faults();
+}
+
 void guard_release(void) {
     restore_actions();
-    close(lock_file);
-    lock_file = -1;
+    if (lock_file >= 0)
+        close(lock_file);
+    lock_file = report_socket = -1;
 }
 
 void *guard_enter_thread(void) {

@@ -6,6 +6,9 @@
 
 /* *crashed has key 0 unless the last daemon died of a fault in a job's thread. */
 bool guard_acquire(const char *database, Lease *crashed, Error *);
+/* For a shared database, which has no lock file. A thread that crashes sends its Lease to the
+ * socket, and waits a moment for any answer. */
+void guard_report_to(int socket);
 void guard_release(void);
 
 /* Around the life of a thread that runs jobs, so that even a stack overflow is noted. */

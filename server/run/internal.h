@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/job.h"
+#include "run/peers.h"
 #include "run/watches.h"
 #include "util/memory.h"
 
@@ -30,6 +31,7 @@ struct Request {
     int64_t key; /* of the job that it added */
     Change *change;
     void *argument;
+    Runner *runner; /* set once another daemon has been asked to cancel the job */
 };
 
 typedef struct {
@@ -37,11 +39,23 @@ typedef struct {
     atomic_uint_fast64_t iterations, draws, gradients, commits, syncs;
 } Counters;
 
+/* The writer's, apart from what is atomic. */
+typedef struct {
+    atomic_bool has_heard_of_work, has_heard_of_batches;
+    atomic_bool is_cut_off; /* from the database */
+    bool may_claim;         /* no claim has come back empty since there was word of work */
+    bool is_full, is_leaving;
+    int n_offered; /* jobs that have begun to wait, less those claimed, since others were told */
+    double defers_until, uneven_since;
+} Sharing;
+
 struct Runner {
     RunnerSettings settings;
     Store *store;
     Scheduler *scheduler;
     Watches *watches;
+    Peers *peers; /* NULL unless the database is shared */
+    Sharing sharing;
     pthread_t writer;
     Counters counters;
     MemoryPool model_pool;
@@ -80,6 +94,10 @@ void runner_change(Runner *, Change *, void *argument, RunnerDone *done, void *c
 void request_finish(Request *, const Error *);
 /* Puts a list of requests at the end of the writer's queue. */
 void runner_requeue(Runner *, Request *);
+/* The same for one request, from another thread; at shutdown it is refused. */
+void runner_resend(Runner *, Request *);
+/* Has the writer look for jobs and batches that other daemons have added. */
+void runner_note_work(Runner *);
 /* Returns false. */
 bool runner_is_shutting_down(Error *);
 
@@ -120,6 +138,25 @@ void feed_release(Feed *);
 ShareGroup *feed_group(Feed *);
 /* Parsed once, by the first item to ask. It lasts as long as the feed. */
 const StanProgram *feed_program(Feed *, Store *, Error *);
+
+/* sharing.c. Only the last two need a shared database. */
+/* Counts jobs that have begun to wait, or with a negative number, that have been claimed. */
+void sharing_offer(Runner *, int n_jobs);
+/* Wakes those who wait for a job or a batch, on every daemon. */
+void sharing_note_end(Runner *, const char *id);
+/* Wakes those who wait on other daemons for the history that a commit has stored. */
+void sharing_note_history(Runner *, const Job *, const Commit *);
+/* Sends other daemons the news. */
+void sharing_flush(Runner *);
+/* Whether a job may be waiting for this daemon; and whether to leave it to another for now. */
+bool sharing_may_claim(Runner *);
+bool sharing_defers(Runner *);
+/* If another daemon holds the job, asks that one to cancel it. The request comes again when the
+ * job has ended, or when the other has had time enough. */
+bool sharing_defer_cancel(Runner *, Request *);
+/* Reads n_pending from the database. */
+bool sharing_recount(Runner *, Error *);
+void sharing_tick(Runner *, double now);
 
 /* commits.c */
 /* Commits the jobs that want it; returns whether any still does. */

@@ -1,4 +1,5 @@
 /* The life of a job in memory: its stages, and the ways in which it ends. */
+#include "db/db.h"
 #include "run/internal.h"
 #include "run/until.h"
 
@@ -105,6 +106,12 @@ static bool summary_is_slow(const Job *job) {
 }
 
 void job_end(Job *job, JobState state, const Error *error) {
+    /* A server that is restarting is no fault of the job, which has another turn. */
+    if (error && job->runner->peers && db_was_unavailable(error)) {
+        job->lacks_database = true;
+        job_yield(job);
+        return;
+    }
     pthread_mutex_lock(&job->lock);
     /* All draws are made, but the job is not done until it has its summary. */
     bool cuts_summary = job->stage == STAGE_SUMMARIZING && job->state == JOB_DONE &&

@@ -72,9 +72,10 @@ struct Job {
     Claim claim;
     Feed *feed; /* for an item of a batch */
     atomic_size_t references;
-    atomic_size_t memory;    /* bytes that it holds, roughly */
-    atomic_size_t unwritten; /* bytes that are sealed and not committed */
-    atomic_bool yielding;    /* it is to leave memory, even in the middle of its summary */
+    atomic_size_t memory;       /* bytes that it holds, roughly */
+    atomic_size_t unwritten;    /* bytes that are sealed and not committed */
+    atomic_bool yielding;       /* it is to leave memory, even in the middle of its summary */
+    atomic_bool lacks_database; /* it yields because a read has failed */
 
     /* Fixed once it has been prepared. */
     Arena arena;

@@ -1,4 +1,5 @@
 /* Starting and stopping the runner, and handing requests to its writer. */
+#include "db/db.h"
 #include "run/guard.h"
 #include "run/internal.h"
 #include "run/threads.h"
@@ -19,6 +20,7 @@ RunnerSettings runner_defaults(void) {
     size_t workers = known ? (size_t)CPU_COUNT(&cores) : 1;
     return (RunnerSettings){
         .workers = workers,
+        .lease_s = STORE_LEASE_SECONDS,
         .max_queued = 10000,
         .max_active = MAX((size_t)32, 4 * workers),
         .active_memory = (size_t)2 << 30,
@@ -42,18 +44,30 @@ static bool set_up_blas(Error *error) {
     return true;
 }
 
-static bool start(Runner *runner, Error *error) {
+static bool open_file(Runner *runner, Error *error) {
     const char *database = runner->settings.database;
-    if (strstr(database, "://") || !strncmp(database, "file:", 5) || database[0] == ':' ||
-        !*database)
-        return error_set(error, ERROR_INVALID, "the database must be the path of a SQLite file");
+    if (strstr(database, "://") || strstr(database, "password=") ||
+        !strncmp(database, "file:", 5) || database[0] == ':' || !*database)
+        return error_set(error, ERROR_INVALID,
+                         "the database must be the path of a SQLite file, or a postgres:// URL");
     Lease crashed;
-    if (!set_up_blas(error) || !(runner->has_guard = guard_acquire(database, &crashed, error)) ||
-        !(runner->store = store_open(database, error)) ||
-        !store_recover(runner->store, crashed, &runner->n_pending, error) ||
+    return (runner->has_guard = guard_acquire(database, &crashed, error)) &&
+           (runner->store = store_open(database, error)) &&
+           store_recover(runner->store, crashed, &runner->n_pending, error);
+}
+
+static bool start(Runner *runner, Error *error) {
+    const RunnerSettings *settings = &runner->settings;
+    bool is_shared = db_is_shared(settings->database);
+    size_t threads = settings->workers ? settings->workers : runner_defaults().workers;
+    if (!set_up_blas(error) ||
+        !(is_shared ? (runner->store = store_open(settings->database, error)) != NULL
+                    : open_file(runner, error)) ||
         !(runner->watches = watches_new(error)) ||
-        !(runner->scheduler = scheduler_new(runner->settings.workers, error)))
+        !(runner->scheduler = scheduler_new(threads, error)) ||
+        (is_shared && !(runner->peers = peers_new(runner, error))))
         return false;
+    store_set_lease(runner->store, settings->lease_s);
     if (runner->n_pending > 0)
         log_info("resuming %zu jobs", runner->n_pending);
     runner->has_writer = pthread_create(&runner->writer, NULL, writer_main, runner) == 0;
@@ -91,6 +105,7 @@ bool runner_stop(Runner *runner) {
     pthread_mutex_unlock(&runner->lock);
     if (runner->has_writer)
         pthread_join(runner->writer, NULL);
+    peers_free(runner->peers);
     if (runner->watches)
         watches_stop(runner->watches);
     /* Tasks get a moment even if a job has used up the time. */
@@ -118,6 +133,10 @@ Store *runner_store(Runner *runner) {
     return runner->store;
 }
 
+bool runner_check_database(Runner *runner, Error *error) {
+    return !runner->sharing.is_cut_off || db_unreachable(error);
+}
+
 Job *runner_find(Runner *runner, const char *id) {
     pthread_mutex_lock(&runner->lock);
     Job *job = runner->jobs;
@@ -132,6 +151,13 @@ Job *runner_find(Runner *runner, const char *id) {
 void runner_want_commit(Runner *runner, Job *job) {
     pthread_mutex_lock(&runner->lock);
     job->wants_commit = true;
+    call_writer(runner);
+    pthread_mutex_unlock(&runner->lock);
+}
+
+void runner_note_work(Runner *runner) {
+    runner->sharing.has_heard_of_work = runner->sharing.has_heard_of_batches = true;
+    pthread_mutex_lock(&runner->lock);
     call_writer(runner);
     pthread_mutex_unlock(&runner->lock);
 }
@@ -161,21 +187,29 @@ void request_finish(Request *request, const Error *error) {
     free(request);
 }
 
+void runner_resend(Runner *runner, Request *request) {
+    pthread_mutex_lock(&runner->lock);
+    bool is_stopping = runner->is_stopping;
+    if (!is_stopping)
+        append(runner, request);
+    pthread_mutex_unlock(&runner->lock);
+    if (is_stopping) {
+        Error error;
+        runner_is_shutting_down(&error);
+        request_finish(request, &error);
+    }
+}
+
 static void send_request(Runner *runner, const Request *request) {
     Request *copy = malloc(sizeof *copy);
-    pthread_mutex_lock(&runner->lock);
-    bool sent = copy && !runner->is_stopping;
-    if (sent) {
+    if (copy) {
         *copy = *request;
-        append(runner, copy);
+        runner_resend(runner, copy);
+    } else {
+        Error error;
+        out_of_memory(&error);
+        answer(request, &error);
     }
-    pthread_mutex_unlock(&runner->lock);
-    if (sent)
-        return;
-    Error error;
-    (copy ? runner_is_shutting_down : out_of_memory)(&error);
-    answer(request, &error);
-    free(copy);
 }
 
 void runner_submit(Runner *runner, Submission *submission, RunnerDone *done, void *context) {
@@ -247,7 +281,7 @@ RunnerMetrics runner_metrics(Runner *runner) {
         metrics.jobs_ended[state] = counters->ended[state];
     pthread_mutex_lock(&runner->lock);
     metrics.jobs_active = runner->n_active;
-    metrics.jobs_waiting = runner->n_pending - runner->n_active;
+    metrics.jobs_waiting = runner->n_pending - MIN(runner->n_active, runner->n_pending);
     metrics.disk_full = runner->disk_is_full;
     for (const Job *job = runner->jobs; job; job = job->next)
         metrics.active_bytes += job->memory;

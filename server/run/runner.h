@@ -10,7 +10,8 @@
 
 typedef struct {
     const char *database;
-    size_t workers;
+    size_t workers;       /* with none it runs tasks, but no job */
+    double lease_s;       /* after which others take the jobs of a silent daemon */
     size_t max_queued;    /* jobs that have not ended; more is ERROR_BUSY */
     size_t max_active;    /* jobs in memory at once; the others take turns */
     size_t active_memory; /* bytes for those together; one job is always let in */
@@ -38,6 +39,8 @@ bool runner_stop(Runner *);
 void runner_free(Runner *);
 
 Store *runner_store(Runner *);
+/* Fails while a shared database cannot be reached. */
+bool runner_check_database(Runner *, Error *);
 
 /* `error` is NULL on success, and is borrowed. */
 typedef void RunnerDone(void *context, const Error *error);

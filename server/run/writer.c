@@ -13,6 +13,7 @@
 
 /* While jobs wait outside memory, their turn is looked for this often. */
 #define ADMIT_SECONDS 0.02
+enum { TICKS_IN_A_LEASE = 5 };
 /* And jobs in memory are looked at this often, in case they are late in stopping. */
 #define LOOK_SECONDS 0.1
 
@@ -23,15 +24,17 @@ void writer_note_write(Runner *runner) {
 
 void writer_note_end(Runner *runner, const char *id, JobState state, const Error *cause) {
     runner->counters.ended[state]++;
-    watches_note_end(runner->watches, id);
+    sharing_note_end(runner, id);
     log_info("job %s %s%s%s", id, job_state_name(state), cause ? ": " : "",
              cause ? cause->message : "");
 }
 
 void writer_add_pending(Runner *runner, int change) {
     pthread_mutex_lock(&runner->lock);
-    runner->n_pending += (size_t)change;
+    /* Other daemons' jobs are counted only once a tick. */
+    runner->n_pending = (size_t)MAX((int64_t)runner->n_pending + change, 0);
     pthread_mutex_unlock(&runner->lock);
+    sharing_offer(runner, MAX(change, 0));
 }
 
 static Job *find_job(Runner *runner, const char *id) {
@@ -56,7 +59,7 @@ bool writer_check_room(const Runner *runner, Error *error) {
                          "the database's disk is full; delete jobs or make room on it");
     size_t n_queued = runner->n_pending;
     for (const Job *job = runner->jobs; job; job = job->next)
-        n_queued -= job->feed != NULL;
+        n_queued -= job->feed && n_queued > 0;
     return n_queued < runner->settings.max_queued ||
            error_set(error, ERROR_BUSY, "the queue is full: %zu jobs have yet to end", n_queued);
 }
@@ -98,7 +101,9 @@ static bool apply_submit(Runner *runner, Request *request, Error *error) {
 /* A job in memory ends by its own commit. The request waits with it, and then comes again. */
 static bool defer_cancel(Runner *runner, Request *request) {
     Job *job = find_job(runner, request->id);
-    if (!job || job_has_ended(job->committed_state))
+    if (!job)
+        return sharing_defer_cancel(runner, request);
+    if (job_has_ended(job->committed_state))
         return false;
     request->next = job->cancellations;
     job->cancellations = request;
@@ -113,6 +118,7 @@ static bool apply_cancel(Runner *runner, const char *id, Error *error) {
     if (!store_cancel(runner->store, id, &change, error))
         return false;
     writer_add_pending(runner, -change.completed);
+    sharing_offer(runner, change.changed && !change.completed);
     if (change.changed)
         writer_note_end(runner, id, JOB_CANCELLED, NULL);
     return true;
@@ -128,7 +134,7 @@ static bool apply_delete(Runner *runner, const char *id, Error *error) {
         job_release(job);
     }
     writer_add_pending(runner, -change.completed);
-    watches_note_end(runner->watches, id);
+    sharing_note_end(runner, id);
     commit_all_soon(runner, 0); /* there may be room now */
     return true;
 }
@@ -151,11 +157,13 @@ static bool apply(Runner *runner, Request *request, Error *error) {
 /* Returns those that were applied, which wait for a sync. */
 static Request *apply_all(Runner *runner, Request *requests) {
     Request *applied = NULL, **end = &applied;
+    Error error;
+    if (requests && runner->peers && runner->n_pending >= runner->settings.max_queued)
+        sharing_recount(runner, &error); /* others may have made room */
     while (requests) {
         Request *request = requests;
         requests = request->next;
         request->next = NULL;
-        Error error;
         if (request->kind == REQUEST_CANCEL && defer_cancel(runner, request))
             continue;
         if (apply(runner, request, &error)) {
@@ -197,9 +205,14 @@ static void tick(Runner *runner, Upkeep *upkeep, double now) {
         runner->is_unsettled = !store_settle(runner->store, true, &error);
     if (runner->is_unsynced)
         sync_and_answer(runner, NULL);
-    /* A job inside one long transition still has its time committed. */
-    commit_all_soon(runner, now - COMMIT_SECONDS / 2);
-    *upkeep = (Upkeep){now + COMMIT_SECONDS, runner->counters.commits, true, true};
+    double period = COMMIT_SECONDS;
+    if (runner->peers) {
+        period = fmin(period, runner->settings.lease_s / TICKS_IN_A_LEASE);
+        sharing_tick(runner, now);
+    }
+    /* A job inside one long transition still has its time committed, and its lease renewed. */
+    commit_all_soon(runner, now - period / 2);
+    *upkeep = (Upkeep){now + period, runner->counters.commits, true, true};
 }
 
 /* Does one short step; returns whether there is another. */
@@ -234,6 +247,7 @@ static Request *await_work(Runner *runner, double until, bool *is_stopping) {
 }
 
 static void shut_down(Runner *runner, Request *requests) {
+    runner->sharing.is_leaving = true;
     for (Job *job = runner->jobs; job; job = job->next)
         job_yield(job);
     commit_all_soon(runner, 0);
@@ -252,6 +266,7 @@ static void shut_down(Runner *runner, Request *requests) {
         }
         requests = await_work(runner, more || !runner->jobs ? 0 : runner->stop_by, &is_stopping);
     }
+    sharing_flush(runner);
     sync_and_answer(runner, NULL);
 }
 
@@ -269,12 +284,14 @@ void *writer_main(void *context) {
         }
         Request *applied = apply_all(runner, requests);
         admit_jobs(runner, applied);
+        sharing_flush(runner);
         if (applied)
             sync_and_answer(runner, applied);
         bool more = commit_jobs(runner, false);
         bool jobs_wait = admit_jobs(runner, NULL);
         jobs_wait |= feeds_run(runner);
         more |= keep_up(runner, &upkeep);
+        sharing_flush(runner);
         until = more ? 0 : upkeep.next_tick;
         if (jobs_wait || runner->jobs)
             until = fmin(until, monotonic_seconds() + (jobs_wait ? ADMIT_SECONDS : LOOK_SECONDS));

@@ -1,4 +1,5 @@
 /* Opening and upgrading the database, and its connections: one writer and a pool of readers. */
+#include "db/notices.h"
 #include "store/internal.h"
 
 #include <stdlib.h>
@@ -90,6 +91,10 @@ bool store_read(Store *store, StoreBody *body, void *context, Error *error) {
     bool ok = db && db_transact(db, body, context, error);
     return_reader(store, db);
     return ok;
+}
+
+bool store_notify(Store *store, const char *notice, Error *error) {
+    return db_notify(store->writer, notice, error);
 }
 
 bool store_sync(Store *store, Error *error) {

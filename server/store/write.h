@@ -136,6 +136,9 @@ bool store_is_untidy(const Store *);
 /* Does a few milliseconds of removing deleted rows and giving their space back. */
 bool store_tidy(Store *, Error *);
 
+/* Tells the daemons that listen on a shared database. */
+bool store_notify(Store *, const char *notice, Error *);
+
 bool store_sync(Store *, Error *);
 /* Keeps the database's log short. `idle` says that there is time to empty it altogether. */
 bool store_settle(Store *, bool idle, Error *);

@@ -11,6 +11,7 @@ from pathlib import Path
 import batches
 import gradients
 import sampling
+import scale
 import service
 import simulate
 from cmdstan import CmdStan
@@ -37,6 +38,7 @@ PARTS = {
     "latency": Part(service.latency, 9),
     "waiting": Part(service.waiting, 2),
     "memory": Part(service.memory, 300),
+    "scale-out": Part(scale.scale_out, 40),
 }
 
 

@@ -83,8 +83,8 @@ def exchange(connection: http.client.HTTPConnection, path: str, body: Json | byt
 
 
 @contextmanager
-def start_daemon(settings: Settings) -> Iterator[Daemon]:
-    """A daemon with its default settings, on a new database."""
+def start_daemon(settings: Settings, *options: str) -> Iterator[Daemon]:
+    """A daemon with its default settings, on a new database, unless `options` differ."""
     # The build folder is on a real disk, where commits cost what they should; /tmp may not be.
     with tempfile.TemporaryDirectory(dir=settings.build) as folder:
         log = Path(folder, "log")
@@ -92,7 +92,7 @@ def start_daemon(settings: Settings) -> Iterator[Daemon]:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("MCMCD_")}
         with (
             log.open("w") as file,
-            subprocess.Popen(command, stderr=file, env=environment) as mcmcd,
+            subprocess.Popen([*command, *options], stderr=file, env=environment) as mcmcd,
         ):
             try:
                 while not (address := re.search(r"127\.0\.0\.1:(\d+)\D", log.read_text())):

@@ -3,7 +3,6 @@
 
 #include "db/db.h"
 
-#include <dirent.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
@@ -77,38 +76,6 @@ static void timeout_counts_across_restarts(void **state) {
         daemon_launch(daemon);
     }
     assert_string_equal(job_state(daemon, id), "timed_out");
-}
-
-/* Whether a thread of the daemon is a worker, and has used some CPU time. */
-static bool is_busy_worker(pid_t pid, const char *thread) {
-    char path[320], line[512] = "";
-    snprintf(path, sizeof path, "/proc/%d/task/%s/stat", pid, thread);
-    FILE *file = fopen(path, "re");
-    const char *field = file && fgets(line, sizeof line, file) ? strstr(line, "(worker) R") : NULL;
-    if (file)
-        fclose(file);
-    for (int i = 2; field && i < 14; i++) /* proc(5): the name is field 2, and user time is 14 */
-        field = strchr(field + 1, ' ');
-    return field && strtol(field, NULL, 10) >= 5;
-}
-
-static pid_t find_busy_worker(Daemon *daemon) {
-    const char *folder = daemon_printf(daemon, "/proc/%d/task", daemon->pid);
-    pid_t found = 0;
-    for (int attempt = 0; !found && attempt < 10000; attempt++, usleep(5000)) {
-        DIR *threads = opendir(folder);
-        for (struct dirent *entry; threads && !found && (entry = readdir(threads));)
-            if (is_busy_worker(daemon->pid, entry->d_name))
-                found = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (threads)
-            closedir(threads);
-    }
-    assert_true(found);
-    return found;
-}
-
-static void forbid_core_files(void) {
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
 static void only_crashes_of_its_own_thread_fail_a_job(void **state) {

@@ -13,7 +13,7 @@ typedef struct Kept Kept;
 typedef struct {
     pid_t pid; /* 0 while it is down */
     int port;  /* changes at each launch */
-    char folder[64], database[96];
+    char folder[64], database[192];
     const char *options[32]; /* ends with NULL; may be changed between launches */
     /* If set, runs in the child just before exec: for limits and the environment. */
     void (*before_exec)(void);

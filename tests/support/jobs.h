@@ -19,3 +19,8 @@ void await_progress(Daemon *, const char *id, const char *path, double least);
 void await_metric(Daemon *, const char *line);
 /* The rows of draws.csv. */
 size_t count_draws(Daemon *, const char *id);
+
+/* Waits for a worker thread that is at work, and returns its id. */
+pid_t find_busy_worker(Daemon *);
+/* As a Daemon's before_exec. */
+void forbid_core_files(void);
