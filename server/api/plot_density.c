@@ -82,15 +82,18 @@ bool plot_has_density(const JobLayout *layout, size_t column) {
     return layout->dim == 1 && cells == 1 && column == layout->n_stats;
 }
 
-bool plot_read_density(const Plot *plot, size_t variable, const double bulk[2], const double *x,
-                       size_t count, double *density, Error *error) {
+bool plot_read_density(const Plot *plot, const double bulk[2], const double *x, size_t count,
+                       double *density, Error *error) {
     const PlotJob *source = plot->context;
     const App *app = source->request->app;
-    if (!plot_has_density(source->layout, source->columns.items[variable]))
-        return true;
     JobSpec *spec = spec_load(app->store, source->job.key, error);
     if (!spec)
         return false;
+    /* A prediction's draws belong to its parent's data, not to its own. */
+    if (spec->parent.id) {
+        spec_free(spec);
+        return true;
+    }
     ModelSettings settings = {.limits = source->limits->model,
                               .seed = (uint64_t)spec->seed,
                               .spaces[SPACE_UNCONSTRAINED] = true};

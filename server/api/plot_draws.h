@@ -18,5 +18,5 @@ bool plot_read_draws(const Plot *, size_t variable, Keep, SeriesSet *, Error *);
 
 /* Whether a column is the model's only parameter. */
 bool plot_has_density(const JobLayout *, size_t column);
-bool plot_read_density(const Plot *, size_t variable, const double bulk[2], const double *x,
-                       size_t count, double *density, Error *);
+bool plot_read_density(const Plot *, const double bulk[2], const double *x, size_t count,
+                       double *density, Error *);

@@ -112,8 +112,10 @@ static bool choose_variables(PlotJob *source, const Kind *kind, Plot *plot, Erro
         return out_of_memory(error);
     for (size_t i = 0; i < columns->count; i++) {
         names[i] = column_name(source->layout, columns->items[i], buffers + i * COLUMN_NAME_SIZE);
-        if (plot_has_density(source->layout, columns->items[i]))
+        if (plot_has_density(source->layout, columns->items[i])) {
             plot->density = plot_read_density;
+            plot->density_variable = i;
+        }
     }
     plot->names = names;
     return columns_check_saved(source->layout, *columns, error);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { EDGE = 10, LINE = 18, X_TICK_GAP = 80, Y_TICK_GAP = 36, TWO_COLUMNS_WIDTH = 700 };
+enum { EDGE = 10, LINE = 18, X_TICK_GAP = 80, Y_TICK_GAP = 28, TWO_COLUMNS_WIDTH = 700 };
 /* Roughly, in the 12-pixel face. */
 static const double letter_width = 6.8;
 
@@ -154,9 +154,10 @@ double figure_top(const Figure *figure) {
 static void write_x_axis(Figure *figure, Box box, Axis axis, const PanelSettings *settings) {
     Text *out = &figure->body;
     Ticks ticks = axis_ticks(axis, X_TICK_GAP);
-    double half_label = letter_width * (double)ticks.longest_label / 2, free_from = 0;
+    double free_from = 0;
     for (size_t i = 0; i < ticks.count; i++) {
         double x = axis_pixel(axis, ticks.values[i]);
+        double half_label = letter_width * (double)strlen(ticks.labels[i]) / 2;
         text_printf(out, "<path stroke=\"currentColor\" opacity=\".5\" d=\"M%.1f %.1fv4\"/>", x,
                     box.bottom);
         if (settings->hide_x_labels || x - half_label < fmax(free_from, box.left - 2 * EDGE) ||
@@ -164,7 +165,7 @@ static void write_x_axis(Figure *figure, Box box, Axis axis, const PanelSettings
             continue;
         write_text(out, x, box.bottom + 17, "class=\"x\" text-anchor=\"middle\"", ticks.labels[i],
                    INFINITY);
-        free_from = x + half_label + 4;
+        free_from = x + half_label + 8;
     }
     if (settings->x_title)
         write_text(out, (box.left + box.right) / 2, box.bottom + 33, "text-anchor=\"middle\"",

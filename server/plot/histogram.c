@@ -60,7 +60,8 @@ static bool write_panel(Figure *figure, const Plot *plot, size_t variable, Serie
         x[i] = range.low * (1 - share) + range.high * share;
         curve[i] = NAN;
     }
-    if (plot->density && !plot->density(plot, variable, bulk, x, CURVE_POINTS, curve, error))
+    bool has_density = plot->density && variable == plot->density_variable;
+    if (has_density && !plot->density(plot, bulk, x, CURVE_POINTS, curve, error))
         return false;
     bool has_curve = false;
     /* A density may rise without limit at a bound. */
@@ -73,7 +74,7 @@ static bool write_panel(Figure *figure, const Plot *plot, size_t variable, Serie
         .title = name, .y_title = "Density", .x = range, .y = {0, 1.06 * top}};
     Panel panel = figure_panel(figure, variable, plot->n_variables, &settings);
     figure_bars(figure, panel, bars.range, bars.heights, bars.count);
-    if (plot->density && !has_curve)
+    if (has_density && !has_curve)
         figure_note(figure, "No exact density could be found for %s.", name);
     if (!has_curve)
         return true;

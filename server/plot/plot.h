@@ -29,10 +29,11 @@ struct Plot {
     Arena *arena;             /* for scratch, which is released variable by variable */
 
     bool (*read)(const Plot *, size_t variable, Keep, SeriesSet *, Error *);
-    /* May be NULL. Fills the exact density of a variable at each x, or leaves the NaN there.
-     * `bulk` holds the quartiles of its draws. */
-    bool (*density)(const Plot *, size_t variable, const double bulk[2], const double *x,
-                    size_t count, double *density, Error *);
+    /* May be NULL. Fills the exact density of `density_variable` at each x, or leaves the NaN
+     * there. `bulk` holds the quartiles of its draws. */
+    bool (*density)(const Plot *, const double bulk[2], const double *x, size_t count,
+                    double *density, Error *);
+    size_t density_variable;
     void *context;
 };
 

@@ -65,8 +65,8 @@ static size_t step_for(size_t count, size_t most) {
 
 static void write_legend(Figure *figure, const Plot *plot, const Cloud *cloud) {
     figure_chain_keys(figure, KEY_DOT, plot->n_chains);
-    figure_key(figure, KEY_LINE, "currentColor", "95%");
-    figure_key(figure, KEY_DASHES, "currentColor", "99%");
+    figure_key(figure, KEY_LINE, "currentColor", "95% ellipse");
+    figure_key(figure, KEY_DASHES, "currentColor", "99% ellipse");
     char label[48];
     snprintf(label, sizeof label, "Divergent (%zu)", cloud->n_divergent);
     if (cloud->n_divergent > 0)

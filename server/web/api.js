@@ -26,6 +26,7 @@ import { ask, element, hint, labelled } from "./dom.js";
  * @property {number} chains
  * @property {number} draws
  * @property {number} seed
+ * @property {{id: string}} [parent] of a prediction
  *
  * @typedef {{chain: number, phase: string, iteration: number, draws: number, divergences: number}
  *   & Record<"log_pdf" | "step_size" | "acceptance", Statistic>} ChainProgress

@@ -129,10 +129,13 @@ export function jobPage(main, signal, id) {
     fill(title, jobTitle(job));
     fill(about, `${jobOutline(job)} · seed ${job.spec.seed} · ${moment(job.created_at)} · ${id}`);
     const took = timeTaken(job) && element("span", { className: "hint" }, `Ran ${timeTaken(job)}`);
-    fill(status, badge(job.state), job.verdict && badge(job.verdict), took);
+    const { parent } = job.spec;
+    const origin =
+      parent && element("a", { href: `#/jobs/${parent.id}` }, "Predicted from this fit");
+    fill(status, badge(job.state), job.verdict && badge(job.verdict), took, origin);
     fill(found, ...findings(job));
     controls.cancel.hidden = meter.hidden = hasEnded(job);
-    controls.extend.hidden = !hasEnded(job) || job.state === "failed";
+    controls.extend.hidden = !hasEnded(job) || job.state === "failed" || Boolean(parent);
     table = job.summary ? summaryTable(job.summary.variables, job.spec.chains, plots) : undefined;
     fill(results, table && card("Summary", ...table.nodes));
     if (job.summary) plots.setNames(job.summary.variables.map(({ name }) => name));

@@ -184,13 +184,16 @@ export function submitPage(main, signal) {
         return showFault(new EditorError(data, `${place}: ${inJson[3]}`));
       }
       if (field && !detail.includes(field) && !line) problem.node.prepend(`${field}: `);
-      if (line && !(field?.startsWith("data") && file.value)) program.point(line, column);
+      const datum = dataLine && /^data\.(\w+)/.exec(field ?? "")?.[1];
+      if (datum && data.pointAtKey(datum)) program.mark(line);
+      else if (line) program.point(line, column);
     }
     problem.node.scrollIntoView({ block: "nearest" });
   }
 
   async function send() {
     problem.clear();
+    for (const place of [program, data]) place.mark();
     const { id } = await json("v1/jobs", { method: "POST", body: requestBody(parts()), signal });
     location.hash = `#/jobs/${id}`;
   }

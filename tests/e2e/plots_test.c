@@ -75,6 +75,17 @@ static void the_exact_density_is_exact(void **state) {
     assert_non_null(strstr(plot(*state, flat, "scatter", ""), ">lp__<"));
 }
 
+static void a_prediction_has_no_density_from_its_new_data(void **state) {
+    const char *id =
+        fit(*state, "data{real y;}parameters{real x;}model{y~normal(x,1);}", ",'data':{'y':0}");
+    const Reply *job =
+        daemon_post(*state, "{\"data\":{\"y\":2}}", "/v1/jobs/%s/predict?wait=60", id);
+    id = reply_string(expect_status(job, 200), "id");
+    for (size_t k = 0; k < COUNT_OF(kinds); k++)
+        plot(*state, id, kinds[k], "");
+    assert_null(strstr(plot(*state, id, "histogram", ""), "class=\"exact\""));
+}
+
 static const char several[] = "parameters{vector[30] z;corr_matrix[2] r;real s;}"
                               "model{z~std_normal();r~lkj_corr(2);s~std_normal();}"
                               "generated quantities{vector[0] none;}";
@@ -191,6 +202,7 @@ static void every_file_of_the_dashboard_is_served(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_exact_density_is_exact),
+        cmocka_unit_test(a_prediction_has_no_density_from_its_new_data),
         cmocka_unit_test(variables_are_chosen_or_checked),
         cmocka_unit_test(every_divergence_is_marked),
         cmocka_unit_test(long_chains_are_shortened),
