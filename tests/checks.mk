@@ -26,6 +26,19 @@ run-tests: $(BUILD)/mcmcd $(CHOSEN_TESTS)
 soak:
 	@MCMCD_SOAK_KILLS=200 TEST_TIMEOUT=7200 $(MAKE) test ONLY=e2e/kill
 
+# The dashboard: its format, lint and types, then tests in Chromium. Only this goal needs Node.
+NPM = npm --prefix tests/browser --no-audit --no-fund --silent
+
+tests/browser/node_modules/.package-lock.json: tests/browser/package-lock.json
+	$(NPM) ci --ignore-scripts
+
+.PHONY: browser
+browser:
+	@$(INSTALL_PACKAGES) build run web $(if $(shell command -v npm),,node)
+	@$(MAKE) $(PARALLEL) $(SILENT) $(BUILD)/mcmcd tests/browser/node_modules/.package-lock.json
+	@$(NPM) run lint
+	@MCMCD_BINARY=$(abspath $(BUILD))/mcmcd $(NPM) test
+
 # Simulation-based calibration of the default sampler.
 SBC_DATASETS ?= 2000
 
