@@ -219,9 +219,13 @@ static Real combine(Graph *g, Real a, double sign, Real b) {
     if (sign > 0 && !real_is_constant(b) && symbol_form_length(b) &&
         form_ends_at(a, symbol_index(b)))
         return real_symbol(symbol_index(a), enlarged | length);
-    if (!form_ends_at(a, g->terms.count))
+    if (sign > 0 && form_ends_at(b, g->terms.count) && term_count(b) > term_count(a)) {
         append_terms(g, 1, a);
-    append_terms(g, sign, b);
+    } else {
+        if (!form_ends_at(a, g->terms.count))
+            append_terms(g, 1, a);
+        append_terms(g, sign, b);
+    }
     return real_symbol((uint32_t)g->terms.count - length, enlarged | length);
 }
 

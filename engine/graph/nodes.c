@@ -144,7 +144,7 @@ static void grow_hash_table(Graph *g) {
     g->hashed_capacity = capacity;
 }
 
-NodeId graph_intern(Graph *g, Node node, uint32_t role, double value) {
+static NodeId intern_by_hash(Graph *g, Node node, uint32_t role, double value) {
     if (g->hashed_count * 8 >= g->hashed_capacity * 5)
         grow_hash_table(g);
     uint32_t hash = node_hash(g, &node);
@@ -157,4 +157,21 @@ NodeId graph_intern(Graph *g, Node node, uint32_t role, double value) {
     g->hashed[at] = (HashEntry){hash, id};
     g->hashed_count++;
     return id;
+}
+
+/* Most nodes are the first to use their newest operand. That operand then remembers them, which
+ * spares the hash table and a cache miss. */
+NodeId graph_intern(Graph *g, Node node, uint32_t role, double value) {
+    Operands operands = node_operands(g, &node);
+    NodeId newest = NODE_ONE;
+    for (size_t i = 0; i < operands.count; i++)
+        if (g->nodes.items[operand_at(operands, i)].op != OP_CONSTANT)
+            newest = MAX(newest, operand_at(operands, i));
+    NodeId user = g->nodes.items[newest].first_user;
+    if (user)
+        return nodes_equal(g, &node, &g->nodes.items[user]) ? user
+                                                            : intern_by_hash(g, node, role, value);
+    user = graph_append(g, node, role, value);
+    g->nodes.items[newest].first_user = user;
+    return user;
 }

@@ -25,6 +25,7 @@ typedef struct {
     uint32_t site;      /* equal for the nodes that one place in the source makes */
     uint32_t check;     /* 1 + index in Graph.checks, or 0 */
     uint32_t place;     /* scratch: where the node stands in the row being built */
+    NodeId first_user;  /* see graph_intern */
     union {
         NodeId operands[MAX_OPERANDS]; /* OP_RESULT: its block; OP_BLOCK: index in Graph.blocks */
         struct {
