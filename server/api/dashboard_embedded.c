@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-#define SCRIPTS(X)                                                                            \
-    X(api)                                                                                    \
-    X(curl) X(dom) X(downloads) X(editor) X(format) X(job) X(list) X(main) X(plots) X(submit) \
-        X(summary)
+// clang-format off
+#define SCRIPTS(X) X(api) X(curl) X(dom) X(downloads) X(editor) X(format) X(job) X(list) X(main) \
+    X(plots) X(submit) X(summary)
+// clang-format on
 #define EMBED_SCRIPT(name) EMBED(web_##name, "server/web/" #name ".js");
 #define SCRIPT_ROW(name) {#name ".js", "text/javascript; charset=utf-8", web_##name},
 #define EXAMPLE(name, after) EMBED_FILE("docs/examples/" name ".json") ".ascii \"" after "\"\n"
