@@ -134,7 +134,8 @@ def scale_out(settings: Settings) -> Report:
         def store_draws() -> float:
             before = metric(first, "draws_total")
             fit_for(first, BULKY_JOB, tenth / 2)
-            return (metric(first, "draws_total") - before) * BULKY_JOB["data"]["dimension"] / 1e6
+            dimension: int = BULKY_JOB["data"]["dimension"]
+            return (metric(first, "draws_total") - before) * dimension / 1e6
 
         busy = metric(first, "worker_seconds_total")
         per_job = cost("a small job", run_small)
