@@ -106,6 +106,9 @@ static int infer_size(const Binder *binder, Statements block, int at) {
             refuse_problem(binder, block.items[i], item);
             if (item->rank == 0 || d < item->rank)
                 return item->rank ? item->dims[d] : 1;
+            if (item->dims[item->rank - 1] > 0)
+                refuse(binder, block.items[i], "", "is %s, but its declaration has %d dimensions",
+                       shape_text(binder->ev->arena, item->rank, item->dims), rank);
         }
     }
     return -1;

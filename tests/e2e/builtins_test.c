@@ -164,6 +164,12 @@ static void unknown_names_get_a_suggestion(void **state) {
     expect_problem(daemon_post(*state, job, "/v1/jobs"), 422, "data.shap", "'shape'");
 }
 
+static void a_flat_list_for_a_matrix_is_named_as_the_fault(void **state) {
+    const char *job = daemon_json(
+        *state, "{'model': {'name': 'linear_regression'}, 'data': {'X': [1, 2], 'y': [3, 4]}}");
+    expect_problem(daemon_post(*state, job, "/v1/jobs"), 422, "data.X", "2 dimensions");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distributions_have_their_moments),
@@ -173,6 +179,7 @@ int main(void) {
         cmocka_unit_test(hierarchical_means_agree_with_the_model_written_out),
         cmocka_unit_test(the_table_describes_each_data_block),
         cmocka_unit_test(unknown_names_get_a_suggestion),
+        cmocka_unit_test(a_flat_list_for_a_matrix_is_named_as_the_fault),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
 }
