@@ -212,7 +212,7 @@ static void check_acceptance(Judge *judge, bool mixes_well) {
              100 * lowest->acceptance, judge->advice->smaller);
     else if (!mixes_well && judge->advice->larger && lowest->acceptance > HIGH_WALK_ACCEPTANCE)
         warn(judge, "acceptance",
-             "Every chain accepted %.0f%% of its proposals or more, and moved slowly; a random "
+             "Every chain accepted at least %.0f%% of its proposals, and moved slowly; a random "
              "walk does best at 20%% to 45%%. %s.",
              floor(100 * lowest->acceptance), judge->advice->larger);
 }
