@@ -115,9 +115,31 @@ static bool blame_proposal(const char *what, Error *error) {
     return error_at_field(error, "sampler.proposal");
 }
 
+/* Moves the chain to a draw of its independent proposal. Unless that succeeds, nothing changes. */
+static Eval start_at_a_draw(Mh *mh, Chain *chain, Error *error) {
+    enum { ATTEMPTS = 100 };
+    Rng rng = chain->rng;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        double lp;
+        Eval eval = chain->target->propose(chain->target, chain->point.x, &rng, mh->trial, error);
+        if (eval == EVAL_OK)
+            eval = chain_density(chain, mh->trial, &lp, NULL, error);
+        if (eval == EVAL_OK) {
+            memcpy(chain->point.x, mh->trial, chain->dim * sizeof(double));
+            chain->point.lp = lp;
+            chain->rng = rng;
+        }
+        if (eval != EVAL_REJECT)
+            return eval;
+    }
+    return EVAL_REJECT;
+}
+
 static bool check_start(Mh *mh, Chain *chain, Error *error) {
     const double *x = chain->point.x;
     Eval eval = reach_of(mh)(chain, x, error);
+    if (eval == EVAL_REJECT && mh->proposal->type == PROPOSAL_INDEPENDENT && !chain->init_values)
+        eval = start_at_a_draw(mh, chain, error);
     if (eval != EVAL_REJECT)
         return eval == EVAL_OK;
     size_t i = first_not_positive(x, chain->dim);

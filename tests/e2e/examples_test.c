@@ -157,6 +157,13 @@ static void jobs_that_would_be_wrong_fail(void **state) {
         "mass has 3 values");
 }
 
+static void an_independent_proposal_finds_a_start_within_its_range(void **state) {
+    const char *job = mh_job(
+        *state, NORMAL, "'type': 'independent', 'distribution': 'uniform', 'arguments': [4, 16]",
+        ", 'data': {'mean': 10}, 'thin': 10");
+    expect_moments(daemon_fit(*state, job), "x", 10, 1);
+}
+
 static void warnings_suit_the_sampler(void **state) {
     const char *wide = "'type': 'uniform', 'half_width': 53",
                *narrow = "'type': 'normal', 'scale': 0.02";
@@ -182,6 +189,7 @@ int main(void) {
         cmocka_unit_test(every_method_starts_from_the_mode),
         cmocka_unit_test(wrong_settings_are_refused_at_submission),
         cmocka_unit_test(jobs_that_would_be_wrong_fail),
+        cmocka_unit_test(an_independent_proposal_finds_a_start_within_its_range),
         cmocka_unit_test(warnings_suit_the_sampler),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
