@@ -168,7 +168,8 @@ bool data_overlay(Arena *arena, const DataSet *over, const DataSet *under, DataS
     size_t count = 0;
     for (; count < over->count; count++)
         items[count] = over->items[count];
-    for (const DataItem *item = under->items; item < under->items + under->count; item++) {
+    for (size_t k = 0; k < under->count; k++) {
+        const DataItem *item = &under->items[k];
         size_t i = 0;
         while (i < over->count && strcmp(items[i].name, item->name))
             i++;
@@ -250,7 +251,7 @@ static void set_visit(DataSet *set, Codec *codec, Arena *arena) {
         if (codec->loading)
             items[i] = item;
     }
-    set->items = items;
+    *set = (DataSet){items, items ? set->count : 0};
 }
 
 bool data_save(const DataSet *set, Codec *saved, Error *error) {

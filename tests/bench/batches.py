@@ -17,8 +17,7 @@ from report import Report, figure, times
 
 PROGRAM = Path(__file__).resolve().parents[2] / "docs/examples/demand.stan"
 WEEKS = 52
-# At a budget of one second. Both sides then take about as long.
-OUR_FITS, THEIR_FITS = 250, 10
+OUR_FITS, THEIR_FITS = 50, 2  # for each second of the budget
 CHECKED_FITS = 5
 
 

@@ -31,7 +31,7 @@ PARTS = {
     "gradient": Part(gradients.gradient, 20, needs_cmdstan=True, takes_programs=True),
     "sampling": Part(sampling.sampling, 300, needs_cmdstan=True, takes_programs=True),
     "first-fit": Part(sampling.first_fit, 0, needs_cmdstan=True),
-    "batch": Part(batches.batch, 20, needs_cmdstan=True),
+    "batch": Part(batches.batch, 40, needs_cmdstan=True),
     "million": Part(gradients.million, 0),
     "metropolis": Part(sampling.metropolis, 5),
     "polling": Part(service.polling, 12),

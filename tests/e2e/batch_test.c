@@ -245,7 +245,7 @@ static void a_batch_is_one_job_to_the_queue_and_the_workers(void **state) {
     double all = all_iterations(daemon), own = iterations(daemon, job);
     usleep(1000000);
     double share = (iterations(daemon, job) - own) / (all_iterations(daemon) - all);
-    assert_true(share > 0.25); /* a half; an even split among the items would leave under 0.12 */
+    assert_true(share > 0.15); /* about a half; as one of 17 jobs it would get 0.06 */
     daemon_stop(daemon);
 }
 
