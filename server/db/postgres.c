@@ -1,6 +1,9 @@
 /* The PostgreSQL driver. Values travel in binary, and every commit waits for the disk: other
  * daemons act on a claim or a checkpoint at once, so a crash of the server must not take it back.
- * A connection that is lost is made again by the next statement outside a transaction. */
+ * A connection that is lost is made again by the next statement outside a transaction.
+ *
+ * In a transaction, a statement whose rows nobody wants is sent without waiting for its answer. If
+ * it fails, a later statement or the commit says so. */
 #include "db/driver.h"
 #include "db/notices.h"
 #include "util/memory.h"
@@ -12,7 +15,7 @@
 #include <string.h>
 
 enum { OID_BYTEA = 17, OID_INT8 = 20, OID_TEXT = 25, OID_NUMERIC = 1700 };
-enum { MAX_ARGUMENTS = 24, MAX_ATTEMPTS = 4, BINARY = 1 };
+enum { MAX_ARGUMENTS = 24, MAX_ATTEMPTS = 4, MAX_UNANSWERED = 256, BINARY = 1 };
 
 typedef struct {
     Db db;
@@ -20,6 +23,8 @@ typedef struct {
     PGconn *connection;
     bool in_transaction;
     bool lost_race; /* to another daemon, so the transaction is worth running again */
+    size_t n_unanswered;
+    Error failure; /* of a statement whose caller has returned */
     int64_t changes;
 } Postgres;
 
@@ -90,6 +95,12 @@ static void ignore_notice(void *context, const char *message) {
     (void)context, (void)message;
 }
 
+static void disconnect(Postgres *pg) {
+    PQfinish(pg->connection);
+    pg->connection = NULL;
+    pg->db.n_prepared = pg->n_unanswered = 0;
+}
+
 static bool connect_anew(Postgres *pg, Error *error) {
     /* The URL overrides what stands before it. Text is sent as Latin-1 so that any bytes come back
      * as they went, as they do from SQLite; as UTF-8, stray ones would be refused. */
@@ -103,9 +114,8 @@ static bool connect_anew(Postgres *pg, Error *error) {
         keys[i] = settings[i][0];
         values[i] = settings[i][1];
     }
-    PQfinish(pg->connection);
+    disconnect(pg);
     pg->connection = PQconnectdbParams(keys, values, 1);
-    pg->db.n_prepared = 0;
     if (!is_connected(pg))
         return db_unreachable(error);
     PQsetNoticeProcessor(pg->connection, ignore_notice, NULL);
@@ -113,8 +123,7 @@ static bool connect_anew(Postgres *pg, Error *error) {
         pg->db.role == DB_WRITER ? SESSION_SETTINGS WRITER_SETTINGS : SESSION_SETTINGS;
     if (succeeds(pg, PQexec(pg->connection, sql), error))
         return true;
-    PQfinish(pg->connection);
-    pg->connection = NULL;
+    disconnect(pg);
     return false;
 }
 
@@ -151,28 +160,85 @@ static bool encode(const DbValue *values, Arguments *out, Error *error) {
     return true;
 }
 
-static PGresult *execute(Postgres *pg, const char *sql, const Arguments *arguments, Error *error) {
+/* Waits for the answers to all that has been sent, and returns the last, or NULL if any failed. */
+static PGresult *collect(Postgres *pg) {
+    PGresult *last = NULL;
+    for (; pg->n_unanswered > 0 && is_connected(pg); pg->n_unanswered--) {
+        PQclear(last);
+        last = PQgetResult(pg->connection);
+        if (pg->failure.kind == ERROR_NONE)
+            last = check(pg, last, &pg->failure);
+        /* A NULL ends the statement's results, and then comes that of its sync. */
+        for (PGresult *more; is_connected(pg) && (more = PQgetResult(pg->connection));)
+            PQclear(more);
+        PQclear(PQgetResult(pg->connection));
+    }
+    if (pg->failure.kind == ERROR_NONE && (pg->n_unanswered > 0 || !is_connected(pg)))
+        db_unreachable(&pg->failure);
+    pg->n_unanswered = 0;
+    PQexitPipelineMode(pg->connection);
+    if (pg->failure.kind != ERROR_NONE) {
+        PQclear(last);
+        return NULL;
+    }
+    if (last)
+        pg->changes = strtoll(PQcmdTuples(last), NULL, 10);
+    return last;
+}
+
+/* Passes on the first failure since the last call. */
+static bool take_failure(Postgres *pg, Error *error) {
+    if (pg->failure.kind == ERROR_NONE)
+        return true;
+    *error = pg->failure;
+    pg->failure.kind = ERROR_NONE;
+    return false;
+}
+
+static bool catch_up(Postgres *pg, Error *error) {
+    PQclear(collect(pg));
+    return take_failure(pg, error);
+}
+
+static bool prepare(Postgres *pg, const char *name, const char *sql, const Arguments *arguments,
+                    Error *error) {
+    Text text = {0};
+    bool ok =
+        catch_up(pg, error) && db_translate(sql, spellings, &text, error) &&
+        succeeds(pg,
+                 PQprepare(pg->connection, name, text.bytes, arguments->count, arguments->types),
+                 error);
+    text_free(&text);
+    if (ok)
+        pg->db.prepared[pg->db.n_prepared++] = sql;
+    return ok;
+}
+
+/* With a sync after each statement, the server counts a daemon that pauses as idle. */
+static bool send_statement(Postgres *pg, const char *sql, const Arguments *arguments,
+                           Error *error) {
     size_t place;
     if (!db_find_prepared(&pg->db, sql, &place, error))
-        return NULL;
+        return false;
     char name[24];
     snprintf(name, sizeof name, "s%zu", place);
-    if (place == pg->db.n_prepared) {
-        Text text = {0};
-        bool ok =
-            db_translate(sql, spellings, &text, error) &&
-            succeeds(
-                pg, PQprepare(pg->connection, name, text.bytes, arguments->count, arguments->types),
-                error);
-        text_free(&text);
-        if (!ok)
-            return NULL;
-        pg->db.prepared[pg->db.n_prepared++] = sql;
+    if (place == pg->db.n_prepared && !prepare(pg, name, sql, arguments, error))
+        return false;
+    if (PQenterPipelineMode(pg->connection) &&
+        PQsendQueryPrepared(pg->connection, name, arguments->count, arguments->values,
+                            arguments->sizes, arguments->formats, BINARY) &&
+        PQpipelineSync(pg->connection)) {
+        pg->n_unanswered++;
+        return true;
     }
-    return check(pg,
-                 PQexecPrepared(pg->connection, name, arguments->count, arguments->values,
-                                arguments->sizes, arguments->formats, BINARY),
-                 error);
+    disconnect(pg);
+    return db_unreachable(error);
+}
+
+static PGresult *execute(Postgres *pg, const char *sql, const Arguments *arguments, Error *error) {
+    PGresult *result = send_statement(pg, sql, arguments, error) ? collect(pg) : NULL;
+    take_failure(pg, error);
+    return result;
 }
 
 static bool query(Db *db, const char *sql, const DbValue *values, DbVisitor *visit, void *context,
@@ -181,14 +247,13 @@ static bool query(Db *db, const char *sql, const DbValue *values, DbVisitor *vis
     Arguments arguments;
     if (!encode(values, &arguments, error))
         return false;
+    if (pg->in_transaction && !visit && pg->n_unanswered < MAX_UNANSWERED)
+        return send_statement(pg, sql, &arguments, error);
     PGresult *result = execute(pg, sql, &arguments, error);
     /* Changes are made in transactions, so any other statement is safe to send twice. */
     if (!result && !pg->in_transaction && !is_connected(pg) && connect_anew(pg, error))
         result = execute(pg, sql, &arguments, error);
-    if (!result)
-        return false;
-    pg->changes = strtoll(PQcmdTuples(result), NULL, 10);
-    bool ok = true;
+    bool ok = result != NULL;
     for (int i = 0; ok && visit && i < PQntuples(result); i++)
         ok = visit(context, &(DbRow){&postgres_driver, result, i}, error);
     PQclear(result);
@@ -234,13 +299,15 @@ static int64_t column_int(DbRow *row, int column) {
 }
 
 static int64_t changes(Db *db) {
-    return ((Postgres *)db)->changes;
+    Postgres *pg = (Postgres *)db;
+    PQclear(collect(pg));
+    return pg->changes;
 }
 
 static bool script(Db *db, const char *sql, Error *error) {
     Postgres *pg = (Postgres *)db;
     Text text = {0};
-    bool ok = db_translate(sql, spellings, &text, error) &&
+    bool ok = catch_up(pg, error) && db_translate(sql, spellings, &text, error) &&
               succeeds(pg, PQexec(pg->connection, text.bytes), error);
     text_free(&text);
     return ok;
@@ -269,6 +336,9 @@ static bool transact(Db *db, bool (*body)(void *, Db *, Error *), void *context,
         bool ok =
             pg->in_transaction && body(context, db, error) && db_execute(db, "COMMIT", NULL, error);
         pg->in_transaction = false;
+        /* The database's failure, if there is one, came before any of the body's own. */
+        if (ok || pg->n_unanswered > 0 || pg->failure.kind != ERROR_NONE)
+            ok = catch_up(pg, error) && ok;
         if (!ok && is_connected(pg))
             PQclear(PQexec(pg->connection, "ROLLBACK"));
         if (ok || !pg->lost_race || attempt == MAX_ATTEMPTS)

@@ -559,6 +559,27 @@ static void integers_of_every_type_read_back(void **state) {
     db_close(db);
 }
 
+static bool add_a_purge_twice(void *n_between, Db *db, Error *failure) {
+    static const char insert[] = "INSERT INTO purges (job, scratch_only) VALUES ($1, 0)";
+    for (int64_t key = 1; key <= 512; key++)
+        if (!db_execute(db, insert, DB_ARGS(DB_INT(key == *(int64_t *)n_between + 2 ? 1 : key)),
+                        failure))
+            return false;
+    return true;
+}
+
+static void a_failure_anywhere_in_a_transaction_undoes_it(void **state) {
+    Fixture *f = *state;
+    Db *db = db_open(f->location, DB_WRITER, &error);
+    for (int64_t n_between = 0, count; n_between < 600; n_between += 255) {
+        FAILS(db_transact(db, add_a_purge_twice, &n_between, &error), ERROR_INTERNAL);
+        assert_non_null(strcasestr(error.message, "unique"));
+        SUCCEEDS(db_query_int(db, "SELECT count(*) FROM purges", NULL, &count, &error));
+        assert_int_equal(count, 0);
+    }
+    db_close(db);
+}
+
 static void a_lease_that_runs_out_is_taken_over(void **state) {
     Fixture *f = *state;
     store_set_lease(f->store, -1);
@@ -601,6 +622,7 @@ int main(void) {
         TEST(models_are_stored_once_under_their_digest),
         TEST(any_bytes_come_back_as_they_went),
         TEST(integers_of_every_type_read_back),
+        TEST(a_failure_anywhere_in_a_transaction_undoes_it),
         TEST(a_lease_that_runs_out_is_taken_over),
     };
     const struct CMUnitTest file_tests[] = {TEST(a_full_disk_loses_nothing_and_allows_deleting)};
