@@ -16,9 +16,10 @@ from shutil import chown
 from common import Daemon, Json, Settings, start_daemon
 from report import Report, figure, times
 
+DIMENSION = 100
 LONG_JOB: Json = {"model": {"name": "correlated_normal"}, "draws": 1000, "seed": 1}
 SMALL_JOB: Json = {"model": {"name": "normal"}}
-BULKY_JOB: Json = {"model": {"name": "correlated_normal"}, "data": {"dimension": 100}}
+BULKY_JOB: Json = {"model": {"name": "correlated_normal"}, "data": {"dimension": DIMENSION}}
 LONG_JOBS, RUNNING_JOBS = 4, 16
 
 
@@ -115,10 +116,14 @@ def scale_out(settings: Settings) -> Report:
         thin = round(trial * 0.8 * tenth / first.fit(LONG_JOB | {"thin": trial})[1])
         job = LONG_JOB | {"thin": max(thin, 1)}
         one = time_long_jobs(first, job)
-        with start_daemon(settings, *shared):
+        iterations = metric(first, "iterations_total")
+        with start_daemon(settings, *shared) as second:
             two = time_long_jobs(first, job)
+            taken = metric(second, "iterations_total")
+        share = taken / (taken + metric(first, "iterations_total") - iterations)
         report.add(f"{LONG_JOBS} long jobs on one daemon with one worker, s", figure(one))
         report.add("The same on two such daemons, all sent to the first, s", figure(two))
+        report.add("The second daemon's share of the iterations", f"{share:.0%}")
 
         fits: list[float] = []
 
@@ -134,7 +139,7 @@ def scale_out(settings: Settings) -> Report:
         def store_draws() -> float:
             before = metric(first, "draws_total")
             fit_for(first, BULKY_JOB, tenth / 2)
-            dimension: int = BULKY_JOB["data"]["dimension"]
+            dimension: int = DIMENSION
             return (metric(first, "draws_total") - before) * dimension / 1e6
 
         busy = metric(first, "worker_seconds_total")
@@ -147,7 +152,8 @@ def scale_out(settings: Settings) -> Report:
         report.add("The same on SQLite, ms", figure(statistics.median(fits) * 1e3))
         cost("a million values of draws", store_draws)
         for _ in range(RUNNING_JOBS):
-            first.call("/v1/jobs", LONG_JOB | {"draws": 100_000, "thin": 100})
+            first.call("/v1/jobs", LONG_JOB | {"draws": 10_000, "thin": 100_000})
+        time.sleep(0.5)  # for their first commits
         per_commit = cost("a commit of a long job", keep_running)
     report.findings += [
         f"Two one-worker daemons finish long jobs **{times(one / two)}** as fast as one.",
