@@ -150,14 +150,12 @@ static bool commit_job(Db *db, Lease lease, int64_t lease_ms, const Commit *comm
     if (db_changes(db) == 0)
         return error_set(error, ERROR_CONFLICT, "the job's lease has been lost");
     const JobSummary *summary = commit->summary;
-    const char *verdict = !summary ? NULL : summary->n_warnings ? "warning" : "ok";
     return (!commit->layout_is_new || layout_put(db, key, commit->layout, error)) &&
            commit_chains(db, key, commit, error) &&
            (!commit->log.data || part_put(db, key, PART_LOG, commit->log, error)) &&
            (!summary || summary_put(db, key, summary, error)) &&
            (!job_has_ended(commit->state) ||
             job_mark_ended(db, key, commit->state, commit->error, error)) &&
-           (commit->outcome != LEASE_COMPLETE || complete_job(db, key, verdict, error)) &&
            (!leaves_scratch(commit) || purge_add(db, key, true, error));
 }
 
@@ -166,6 +164,14 @@ static bool commit_all(void *context, Db *db, Error *error) {
     for (size_t i = 0; i < all->count; i++)
         if (!commit_job(db, all->leases[i], all->lease_ms, &all->commits[i], error))
             return false;
+    /* Last, because an item's end locks its batch's row, which other daemons then wait for. */
+    for (size_t i = 0; i < all->count; i++) {
+        const JobSummary *summary = all->commits[i].summary;
+        const char *verdict = !summary ? NULL : summary->n_warnings ? "warning" : "ok";
+        if (all->commits[i].outcome == LEASE_COMPLETE &&
+            !complete_job(db, all->leases[i].key, verdict, error))
+            return false;
+    }
     return true;
 }
 

@@ -4,7 +4,7 @@
 bool parent_put(Db *db, int64_t job_key, int64_t parent_key, Error *error) {
     if (!db_execute(db,
                     "UPDATE jobs SET parent = $2 WHERE seq = $1 "
-                    "AND EXISTS (SELECT 1 FROM jobs WHERE seq = $2)",
+                    "AND EXISTS (SELECT 1 FROM jobs WHERE seq = $2 {for_update})",
                     DB_ARGS(DB_INT(job_key), DB_INT(parent_key)), error))
         return false;
     return db_changes(db) > 0 ||
