@@ -78,7 +78,10 @@ void body_outputs(const void *context, Graph *g, const Real *x, Real *row) {
     open_model(&ev, view->model, g);
     read_parameters(&ev, view, x, false);
     row = write_variables(&ev, program->blocks[BLOCK_PARAMETERS], row);
-    run_statements(&ev, program->blocks[BLOCK_TRANSFORMED_PARAMETERS]); /* checked by the density */
+    if (view->model->settings.is_prediction)
+        run_block(&ev, program, BLOCK_TRANSFORMED_PARAMETERS);
+    else /* the density has checked their constraints */
+        run_statements(&ev, program->blocks[BLOCK_TRANSFORMED_PARAMETERS]);
     row = write_variables(&ev, program->blocks[BLOCK_TRANSFORMED_PARAMETERS], row);
     run_block(&ev, program, BLOCK_GENERATED_QUANTITIES);
     write_variables(&ev, program->blocks[BLOCK_GENERATED_QUANTITIES], row);

@@ -22,6 +22,7 @@ typedef struct {
     ModelLimits limits;
     uint64_t seed;            /* for transformed data */
     bool spaces[SPACE_COUNT]; /* those that will be sampled or optimised; others work, slowly */
+    bool is_prediction;       /* its outputs are of points that its density has never seen */
     ModelProposal proposal;
     Printer printer; /* may be zeroed */
     /* If set, called once the data are copied, so that they need not outlast the compiler's peak.

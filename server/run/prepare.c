@@ -98,6 +98,7 @@ static bool build_model(Job *job, Error *error) {
     ModelSettings settings = {
         .limits = runner_model_limits(job->runner, &job->share),
         .seed = spec_data_seed(spec),
+        .is_prediction = spec->parent.id != NULL,
         .proposal = needs.proposal,
         .printer = {print_line, job},
         .release_data = release_data,

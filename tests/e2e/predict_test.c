@@ -103,6 +103,27 @@ static void draws_that_the_new_data_rules_out_have_no_outputs(void **state) {
     expect_status(daemon_get(*state, "/v1/jobs/%s/query?expr=a", id), 200);
 }
 
+static void transformed_parameters_keep_their_bounds(void **state) {
+    const char *from = fit(*state, "{'model': {'stan': 'data { real x; } parameters { "
+                                   "real<lower=0, upper=1> a; } transformed parameters { "
+                                   "real<upper=1> p = a * x; } generated quantities { real q = p; "
+                                   "}'}, 'data': {'x': 1}, 'seed': 1, 'chains': 1, 'draws': 200}");
+    const Reply *job = expect_done(predict(*state, from, "{'data': {'x': 2}}"));
+    expect_warning(job, "generated_quantities", "p is ");
+    const Reply *draws =
+        daemon_get(*state, "/v1/jobs/%s/draws.json?variables=a,p,q", reply_string(job, "id"));
+    for (int i = 0; i < 200; i++) {
+        double a = reply_number(draws, daemon_printf(*state, "chains.0.draws.%d.0", i));
+        for (int column = 1; column <= 2; column++) {
+            const char *path = daemon_printf(*state, "chains.0.draws.%d.%d", i, column);
+            if (a > 0.5)
+                assert_string_equal(reply_string(draws, path), "NaN");
+            else
+                assert_true(reply_number(draws, path) == 2 * a);
+        }
+    }
+}
+
 static void what_would_mislead_is_refused(void **state) {
     const char *id = fit(*state, LINE("0") ", 'draws': 50}");
     expect_problem(predict(*state, id, "{'data': {'x': [[1, 2]], 'y': [0]}}"), 422, "data",
@@ -244,6 +265,7 @@ int main(void) {
         cmocka_unit_test(dropped_quantities_come_back_with_every_sampler),
         cmocka_unit_test(the_parents_warnings_carry_over),
         cmocka_unit_test(draws_that_the_new_data_rules_out_have_no_outputs),
+        cmocka_unit_test(transformed_parameters_keep_their_bounds),
         cmocka_unit_test(what_would_mislead_is_refused),
         cmocka_unit_test(a_stopped_job_gives_its_shortest_chain),
         cmocka_unit_test(it_outlives_its_parent_and_restarts),
