@@ -5,6 +5,10 @@
 
 /* How far below its highest chain a group reaches, in standard deviations of the log density. */
 #define GROUP_REACH 4
+/* A chain with fewer independent draws than this has seen only part of its mode, which may be wider
+ * by this much along every axis. */
+#define EXPLORING_DRAWS 6
+#define UNSEEN_LOG_WIDTH 10
 
 static size_t level_place(const Chain *chain) {
     return 2 * chain->dim;
@@ -114,9 +118,30 @@ double group_slowness(Group group) {
     return slowest;
 }
 
-double group_log_mass(Group group) {
-    double level = 0;
-    for (size_t c = 0; c < group.count; c++)
-        level += chain_level(group.chains[c]) / (double)group.count;
-    return level + metric_log_volume(&warmup_of(group.chains[0])->metric);
+/* The log mass is the mean log density plus the entropy. Up to one constant, the entropy is at most
+ * the sum of log sd(x), and at least that of -log sd(gradient) (Stam 1959), whatever the shape. */
+static double log_mass_bound(const Chain *chain, bool upper) {
+    const Warmup *warmup = warmup_of(chain);
+    const Windows *windows = &warmup->windows;
+    double count = MAX(windows->previous.count + windows->current.count - 1, 1);
+    double bound = chain_level(chain);
+    for (size_t i = 0; i < chain->dim; i++) {
+        double spread = sqrt(windows_squares(windows, i) / count);
+        double steepness = sqrt(windows_squares(windows, chain->dim + i) / count);
+        /* A chain may not have moved, and a hard edge does not show in the gradient. */
+        bound += log(upper ? fmax(spread, warmup->metric.scale[i]) : fmin(spread, 1 / steepness));
+    }
+    return bound;
+}
+
+double chain_least_log_mass(const Chain *chain) {
+    return log_mass_bound(chain, false);
+}
+
+double chain_most_log_mass(Chain *chain) {
+    const Windows *windows = &warmup_of(chain)->windows;
+    double draws =
+        (windows->previous.count + windows->current.count) / group_slowness((Group){&chain, 1});
+    double unseen = draws < EXPLORING_DRAWS ? UNSEEN_LOG_WIDTH : 0;
+    return log_mass_bound(chain, true) + unseen * (double)chain->dim;
 }

@@ -29,5 +29,7 @@ double group_roughness(Group);
 double group_rhat(Group);
 /* Iterations for one independent draw of the slowest coordinate, from its lag-1 autocorrelation. */
 double group_slowness(Group);
-/* The log of the posterior mass around the group, up to a constant, as if it were normal there. */
-double group_log_mass(Group);
+
+/* Bounds on the log of the posterior mass around a chain, up to one constant. */
+double chain_least_log_mass(const Chain *);
+double chain_most_log_mass(Chain *);

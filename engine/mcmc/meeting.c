@@ -3,6 +3,8 @@
  * modes go on disagreeing, and R-hat shows it. */
 #include "mcmc/pool.h"
 
+#include <math.h>
+
 /* Lengths, in iterations. */
 #define MIN_WINDOW 15
 #define STEP_WINDOW 30
@@ -40,7 +42,7 @@ typedef struct {
 } Plan;
 
 /* Whether a randomly started chain has settled where the posterior has next to no mass. A unit
- * metric says nothing of a mode's width, and so nothing of its mass. */
+ * metric may take too long to cross a mode for its width to show. */
 static bool is_lost(const Chain *chain, double log_mass_deficit) {
     return !chain->init_values && chain->settings->init == INIT_RANDOM &&
            warmup_of(chain)->settings.metric != METRIC_UNIT &&
@@ -49,13 +51,16 @@ static bool is_lost(const Chain *chain, double log_mass_deficit) {
            log_mass_deficit > NEGLIGIBLE_LOG_MASS + (double)chain->dim;
 }
 
-static void restart_lost_chains(const Group *groups, size_t n_groups) {
-    for (size_t g = 1; g < n_groups; g++) {
-        double deficit = group_log_mass(groups[0]) - group_log_mass(groups[g]);
-        for (size_t c = 0; c < groups[g].count; c++)
-            if (is_lost(groups[g].chains[c], deficit))
-                warmup_of(groups[g].chains[c])->stage = STAGE_LOST;
-    }
+static void restart_lost_chains(const Meeting *meeting) {
+    size_t n_highest = meeting->groups[0].count;
+    if (n_highest == meeting->count)
+        return;
+    double found = -INFINITY;
+    for (size_t c = 0; c < n_highest; c++)
+        found = fmax(found, chain_least_log_mass(meeting->chains[c]));
+    for (size_t c = n_highest; c < meeting->count; c++)
+        if (is_lost(meeting->chains[c], found - chain_most_log_mass(meeting->chains[c])))
+            warmup_of(meeting->chains[c])->stage = STAGE_LOST;
 }
 
 /* Iterations since the latest start of any chain. */
@@ -116,7 +121,7 @@ static Plan refit(const Meeting *meeting, Arena *scratch) {
     }
     /* A chain that starts again needs time to catch up. */
     if (3 * done < (total == WARMUP_AUTO ? 2 * MAX_FITTING : total))
-        restart_lost_chains(meeting->groups, meeting->n_groups);
+        restart_lost_chains(meeting);
     int64_t age = youngest_age(meeting->chains, meeting->count);
     Plan plan = {STAGE_WINDOWS, MIN(usual_window(age), MAX(MAX_FITTING - done, 100))};
     if (total != WARMUP_AUTO)

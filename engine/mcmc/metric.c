@@ -65,15 +65,6 @@ void metric_copy(Metric *to, const Metric *from) {
     memcpy(to->rows, from->rows, row_count(from) * from->padded * sizeof(double));
 }
 
-double metric_log_volume(const Metric *metric) {
-    double sum = 0;
-    for (size_t i = 0; i < metric->dim; i++)
-        sum += log(metric->scale[i]);
-    for (size_t k = 0; k < metric->rank; k++)
-        sum += log1p(metric->stretch[k]);
-    return sum;
-}
-
 const char *metric_name(const Metric *metric) {
     static const char *const names[] = {"auto", "unit", "diagonal", "low_rank", "dense"};
     return names[metric->kind];

@@ -43,8 +43,6 @@ void metric_copy(Metric *to, const Metric *from);
 
 /* Floating-point operations that B adds to one leapfrog step. */
 double metric_cost(size_t dim, size_t rank);
-/* log det A: the log of the volume that the metric gives the posterior. */
-double metric_log_volume(const Metric *);
 const char *metric_name(const Metric *);
 /* The diagonal of A A', in the metric's scratch. */
 const double *metric_variances(Metric *);

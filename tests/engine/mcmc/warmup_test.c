@@ -54,6 +54,7 @@ static void a_badly_scaled_regression_is_cheap_from_any_start(void **state) {
         for (size_t c = 0; c < settings.chains; c++) {
             assert_string_equal(facts_of(&run, c).metric, "dense");
             assert_true(facts_of(&run, c).gradients < 15000);
+            assert_int_equal(facts_of(&run, c).gradients, run.targets[c].gradients);
             assert_int_equal(facts_of(&run, c).phases[PHASE_SAMPLING].divergences, 0);
         }
         test_run_free(&run);
@@ -217,6 +218,39 @@ static void a_low_but_wide_mode_is_kept(void **state) {
     }
 }
 
+/* Equal masses. Where x[0] > 0 the rest are a narrow ball. Elsewhere they are a far lower sheet,
+ * wide in every direction but that of their sum, whose precision is the data. */
+static double ball_and_sheet(const TestTarget *self, const double *x, double *gradient) {
+    size_t n = self->target.dim - 1;
+    double sd = x[0] < 0 ? 1 : 0.01, stiffness = x[0] < 0 ? *(const double *)self->data : 0;
+    double z = (x[0] - copysign(1, x[0])) / 0.02, lp = 0.5 * (log1p(stiffness) - z * z), sum = 0;
+    gradient[0] = -z / 0.02;
+    for (size_t i = 1; i <= n; i++)
+        sum += x[i];
+    for (size_t i = 1; i <= n; i++) {
+        lp -= 0.5 * x[i] * x[i] / (sd * sd) + log(sd);
+        gradient[i] = -x[i] / (sd * sd) - stiffness * sum / (double)n;
+    }
+    return lp - 0.5 * stiffness * sum * sum / (double)n;
+}
+
+static void a_mode_that_the_metric_fits_badly_is_kept(void **state) {
+    (void)state;
+    NutsSettings *nuts = (NutsSettings *)sampler;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        const double stiffness = seed < 2 ? 1e6 : 1e9;
+        nuts->metric = seed % 2 ? METRIC_AUTO : METRIC_DIAGONAL;
+        ChainSettings settings = usual(seed);
+        settings.warmup = 300;
+        settings.draws = 1;
+        TestRun run = test_run_new(settings, test_target(51, ball_and_sheet, &stiffness));
+        test_run_finish(&run);
+        for (size_t c = 0; c < settings.chains; c++)
+            assert_int_equal(((Warmup *)chain_set_chain(run.set, c)->kernel)->started_at, 0);
+        test_run_free(&run);
+    }
+}
+
 static void restarts_survive_reloading(void **state) {
     (void)state;
     const double deficit = 40;
@@ -232,6 +266,8 @@ static void restarts_survive_reloading(void **state) {
         done = test_run_advance(&run, c) == CHAIN_DONE ? done + 1 : 0;
     }
     assert_true(restarts > 0);
+    for (size_t c = 0; c < settings.chains; c++)
+        assert_int_equal(facts_of(&plain, c).gradients, plain.targets[c].gradients);
     assert_memory_equal(run.rows, plain.rows, settings.chains * run.row_size * sizeof(double));
     test_run_free(&plain);
     test_run_free(&run);
@@ -320,6 +356,7 @@ int main(void) {
         cmocka_unit_test(chains_in_separate_modes_stay_there_and_all_move),
         cmocka_unit_test(only_modes_of_negligible_mass_are_abandoned),
         cmocka_unit_test(a_low_but_wide_mode_is_kept),
+        cmocka_unit_test(a_mode_that_the_metric_fits_badly_is_kept),
         cmocka_unit_test(restarts_survive_reloading),
         cmocka_unit_test(a_correlated_normal_ends_with_about_one_step_a_draw),
         cmocka_unit_test(a_funnel_shows_itself),
