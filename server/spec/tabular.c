@@ -1,6 +1,7 @@
 #include "spec/tabular.h"
 
 #include "spec/fields.h"
+#include "table/uses.h"
 #include "util/json.h"
 #include "util/memory.h"
 
@@ -86,7 +87,8 @@ bool tabular_read(Arena *arena, const cJSON *root, Bytes part, const StanProgram
     bool ok = read_choices(&scratch, root, "columns", &request.columns, error) &&
               read_choices(&scratch, root, "levels", &request.levels, error) &&
               read_decimal(root, &request.decimal, error) &&
-              table_bind(arena, program, &request, data, places, error);
+              table_bind(arena, program, &request, data, places, error) &&
+              uses_check(&scratch, program, data, error);
     arena_free(&scratch);
     return ok;
 }

@@ -1,48 +1,9 @@
 #include "table/labels.h"
 
 #include "table/internal.h"
+#include "table/uses.h"
 
 #include <string.h>
-
-static bool expr_uses(const Expr *expr, const Symbol *symbol) {
-    if (!expr)
-        return false;
-    bool uses = bare_variable(expr) == symbol;
-    for (int i = 0; i < expr->n_args && !uses; i++)
-        uses = expr_uses(expr->args[i], symbol);
-    for (int i = 0; i < expr->n_indexes && !uses; i++)
-        uses =
-            expr_uses(expr->indexes[i].first, symbol) || expr_uses(expr->indexes[i].last, symbol);
-    return uses;
-}
-
-static bool statements_use(Statements, const Symbol *);
-
-static bool statement_uses(const Stmt *statement, const Symbol *symbol) {
-    if (!statement)
-        return false;
-    switch (statement->kind) {
-    case STMT_DECLARE:
-        return expr_uses(statement->declaration.value, symbol);
-    case STMT_ASSIGN:
-        return expr_uses(statement->assignment.target, symbol) ||
-               expr_uses(statement->assignment.value, symbol);
-    case STMT_TILDE:
-        return expr_uses(statement->tilde.density, symbol);
-    case STMT_BLOCK:
-        return statements_use(statement->block, symbol);
-    default:
-        return expr_uses(statement->expr, symbol) || statement_uses(statement->body, symbol) ||
-               statement_uses(statement->otherwise, symbol);
-    }
-}
-
-static bool statements_use(Statements block, const Symbol *symbol) {
-    for (int i = 0; i < block.count; i++)
-        if (statement_uses(block.items[i], symbol))
-            return true;
-    return false;
-}
 
 typedef struct {
     Names labels;
@@ -55,6 +16,7 @@ typedef struct {
 typedef struct {
     const StanProgram *program;
     Meaning *of_size, *of_codes; /* by slot */
+    Uses uses;
 } Meanings;
 
 static bool same_names(Names a, Names b) {
@@ -68,15 +30,43 @@ static bool same_names(Names a, Names b) {
 static void offer(Meaning *meaning, Meaning offered) {
     if (meaning->count == 0 || (offered.is_level && !meaning->is_level))
         *meaning = offered;
-    else if (offered.is_level == meaning->is_level && !same_names(meaning->labels, offered.labels))
+    else if (offered.is_level == meaning->is_level &&
+             (offered.is_disputed || !same_names(meaning->labels, offered.labels)))
         meaning->is_disputed = true;
 }
 
-static bool is_used(const StanProgram *program, const Symbol *symbol) {
-    for (BlockKind block = BLOCK_TRANSFORMED_DATA; block < BLOCK_COUNT; block++)
-        if (statements_use(program->blocks[block], symbol))
+static bool has_read_codes(const Meanings *meanings, const Symbol *count) {
+    Statements block = meanings->program->blocks[BLOCK_DATA];
+    for (int i = 0; i < block.count; i++) {
+        const Declaration *declaration = &block.items[i]->declaration;
+        if (level_count(declaration) == count &&
+            meanings->uses.by_slot[declaration->symbol->slot].is_read)
             return true;
+    }
     return false;
+}
+
+static bool is_in_order(const DataItem *item) {
+    for (int i = 0; i < item->dims[0]; i++)
+        if (item->values[i] != i + 1)
+            return false;
+    return true;
+}
+
+/* With a row for each level, `count` may number either. If no codes are read, results are in the
+ * rows' order; if some are, and `count` also sizes the rows, only a result's indexes tell. */
+static void learn_from_levels(Meanings *meanings, const Declaration *declaration,
+                              const DataItem *item, const Symbol *count) {
+    Meaning meaning = meanings->of_codes[declaration->symbol->slot];
+    bool sizes_rows = item->rank == 1 && is_sized_by(declaration, count);
+    bool has_row_each = sizes_rows || (item->rank == 1 && (size_t)item->dims[0] == meaning.count);
+    if (has_row_each && !has_read_codes(meanings, count)) {
+        meaning.order = item->values;
+        meaning.count = (size_t)item->dims[0];
+    } else if (sizes_rows && !is_in_order(item)) {
+        meaning.is_disputed = true;
+    }
+    offer(&meanings->of_size[count->slot], meaning);
 }
 
 static void learn_from_item(Meanings *meanings, const Declaration *declaration,
@@ -85,15 +75,8 @@ static void learn_from_item(Meanings *meanings, const Declaration *declaration,
     Meaning meaning = {.labels = item->levels, .count = item->levels.count, .is_level = true};
     if (item->levels.count > 0)
         meanings->of_codes[declaration->symbol->slot] = meaning;
-    if (item->levels.count > 0 && count) {
-        /* A row for each level, and the codes index nothing: results are in the rows' order. */
-        if (item->rank == 1 && is_sized_by(declaration, count) &&
-            !is_used(meanings->program, declaration->symbol)) {
-            meaning.order = item->values;
-            meaning.count = (size_t)item->dims[0];
-        }
-        offer(&meanings->of_size[count->slot], meaning);
-    }
+    if (item->levels.count > 0 && count)
+        learn_from_levels(meanings, declaration, item, count);
     bool is_matrix = type_rank(declaration->symbol->type) == 2;
     const Symbol *width = is_matrix ? bare_variable(declaration->sizes[1]) : NULL;
     if (width && item->columns.count > 0 && width != bare_variable(declaration->sizes[0]))
@@ -108,6 +91,13 @@ static Meaning *meaning_of_size(const Meanings *meanings, const Expr *size) {
                   strcmp(size->callee.builtin->name, "max") == 0;
     const Symbol *codes = is_max ? bare_variable(size->args[0]) : NULL;
     return codes ? &meanings->of_codes[codes->slot] : NULL;
+}
+
+static Meaning *meaning_of_codes(const Meanings *meanings, const DataItem *codes) {
+    int slot = 0;
+    while (meanings->uses.by_slot[slot].codes != codes)
+        slot++;
+    return &meanings->of_codes[slot];
 }
 
 /* As in `int J = max(group);`. */
@@ -142,7 +132,9 @@ static bool keep(Arena *arena, Meaning *meaning) {
 static bool label_variable(Arena *arena, const Meanings *meanings, const Declaration *declaration,
                            size_t v, JobLayout *layout) {
     for (int d = 0; d < layout->variables[v].rank; d++) {
-        Meaning *meaning = meaning_of_size(meanings, declaration->sizes[d]);
+        const DataItem *codes = meanings->uses.by_slot[declaration->symbol->slot].indexes[d];
+        Meaning *meaning = codes ? meaning_of_codes(meanings, codes)
+                                 : meaning_of_size(meanings, declaration->sizes[d]);
         if (!meaning || meaning->count == 0 || meaning->is_disputed)
             continue;
         LabelledDimension *grown =
@@ -163,9 +155,10 @@ bool labels_attach(Arena *arena, const StanProgram *program, const DataSet *data
     if (!has_table)
         return true;
     Meanings meanings = {program, ARENA_NEW(arena, Meaning, (size_t)program->n_slots),
-                         ARENA_NEW(arena, Meaning, (size_t)program->n_slots)};
+                         .of_codes = ARENA_NEW(arena, Meaning, (size_t)program->n_slots)};
     size_t n_results = 0; /* the layout has them in the order declared */
-    bool ok = meanings.of_size && meanings.of_codes;
+    bool ok =
+        meanings.of_size && meanings.of_codes && uses_find(arena, program, data, &meanings.uses);
     for (BlockKind block = BLOCK_DATA; block < BLOCK_COUNT; block++) {
         for (int i = 0; ok && block != BLOCK_MODEL && i < program->blocks[block].count; i++) {
             const Stmt *statement = program->blocks[block].items[i];

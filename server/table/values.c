@@ -114,20 +114,26 @@ static void check_is_title(const Reader *reader, size_t row, const Cell *cells, 
                      reader->sheet->header_row);
 }
 
-/* A delimiter inside a cell that has no quotes shifts the cells after it. Every row may end in one.
- */
+static _Noreturn void refuse_surplus(const Reader *reader, Place place) {
+    sheet_refuse(reader->sheet, place,
+                 "is past the header's last column; a cell such as 1,234 needs quotes, or its "
+                 "separator removed");
+}
+
+/* A delimiter inside a cell that has no quotes shifts the cells after it. Rows may end in one if
+ * they all do. */
 static void check_width(Reader *reader, size_t row, const Cell *cells, size_t count) {
     size_t n_headings = reader->sheet->headings.count;
     if (!reader->width)
         reader->width = MAX(count, n_headings);
+    if (count >= n_headings && count < reader->width)
+        refuse_surplus(reader, (Place){reader->table->runs.items[0].row, reader->width - 1});
     while (n_headings > 0 && !*reader->sheet->headings.items[n_headings - 1] &&
            count > reader->sheet->headings.count)
         n_headings--;
     for (size_t i = n_headings; i < count; i++)
         if (cells[i].length > 0 || i >= reader->width)
-            sheet_refuse(reader->sheet, (Place){row, i},
-                         "is past the header's last column; a cell such as 1,234 needs quotes, or "
-                         "its separator removed");
+            refuse_surplus(reader, (Place){row, i});
 }
 
 static bool read_row(void *context, size_t row, const Cell *cells, size_t count) {

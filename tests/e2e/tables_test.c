@@ -70,6 +70,7 @@ static void what_would_be_a_guess_is_refused_at_its_cell(void **state) {
         {"shop;x;n\na;1,5;1\na;2.5;1\n", "row 3, column 2 (\"x\") is \"2.5\", but row 2"},
         {"shop,x,n\na,1,1\na,1,1,234\n", "row 3, column 4 is past"},
         {"shop,x,n,note\na,1,1,\na,1,1,234,\n", "row 3, column 5 is past"},
+        {"shop,x,n,note\na,1,1,234,\na,1,1,\n", "row 2, column 5 is past"},
         {"shop,x,n\na,12%,1\n", "percent"},
         {"shop,x,n,note\na,1,1,caf\xE9\n", "row 2, column 4 (\"note\") is not UTF-8"},
         {"\xFF\xFEs", "row 1, column 1 is not UTF-8"},
@@ -161,6 +162,29 @@ static void labels_follow_the_sizes(void **state) {
                    "p=2 q=1");
 }
 
+static void labels_follow_the_indexes(void **state) {
+    static const char *const cases[][3] = {
+        {"array[N] int<lower=1, upper=2> g;", "vector[2] a; a[g] = y;", "p=2 q=1"},
+        {"array[N] int<lower=1> g;", "matrix[1, N] a; for (n in 1:N) a[1, g[n]] = y[n];",
+         "p=2 q=1"},
+        {"int K; array[N] int<lower=1, upper=K> g;", "vector[K] a = y;", "q=1 p=2"},
+        {"array[N] int<lower=1, upper=N> g;", "vector[N] a; a[g] = y; vector[N] b = y;",
+         "p=2 q=1 1 2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *model =
+            daemon_printf(*state, "data { int N; vector[N] y; %s } generated quantities { %s }",
+                          cases[i][0], cases[i][1]);
+        expect_results(*state, submit(*state, model, "g,y\nq,1\np,2\n", ""), cases[i][2]);
+    }
+    const char *teams = "data { int N; array[N] int<lower=1, upper=3> home, away; } generated "
+                        "quantities { vector[3] a = [1, 2, 3]'; real d = sum(a[home] - a[away]); }";
+    expect_results(*state, submit(*state, teams, "home,away\np,q\np,r\nq,p\n", ""),
+                   "p=1 q=2 r=3 -2");
+    expect_problem(submit(*state, teams, "home,away\np,q\nq,r\n", ""), 422, "data.away",
+                   "home and away both index a");
+}
+
 static void labels_stay_text_and_outlive_a_restart(void **state) {
     Daemon *daemon = *state;
     const Reply *job =
@@ -225,6 +249,7 @@ int main(void) {
         cmocka_unit_test(the_job_says_how_to_read_its_table),
         cmocka_unit_test(one_column_and_single_numbers),
         cmocka_unit_test(labels_follow_the_sizes),
+        cmocka_unit_test(labels_follow_the_indexes),
         cmocka_unit_test(labels_stay_text_and_outlive_a_restart),
         cmocka_unit_test(a_long_table_keeps_every_row),
         cmocka_unit_test(the_walk_through_works),
