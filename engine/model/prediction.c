@@ -1,7 +1,9 @@
 /* Whether new data leaves the parameters their meaning. It does not if the density and the outputs
  * share a quantity that pools rows of that data, such as its mean: the draws were fitted with one
  * value of it, and would be used with another. The program is traced with the data as symbols, so
- * that equal work becomes one node however it is written. */
+ * that equal work becomes one node however it is written. A single number of transformed data that
+ * differs between the two data sets may not be shared either, however it was made: one row as a
+ * baseline, say, or a scale chosen by a branch. */
 #include "model/internal.h"
 
 /* What a node depends on: nothing of the variable, one of its rows (from 1), or else these. */
@@ -9,19 +11,58 @@ enum { NO_ROW = 0, POOLED = -1, PARAMETERS = -2 };
 enum { IN_DENSITY = 1, IN_OUTPUTS = 2 };
 
 typedef struct {
+    int declared_at; /* its statement in transformed data */
+    const Symbol *symbol;
+} Moved;
+
+typedef struct {
     const Model *model;
+    const Model *other; /* if not NULL, look for numbers that have moved instead */
     const Symbol *variable;
     const double *declared;
+    LIST(Moved) moved;
+    const Real *stand_ins; /* an input for each that has moved */
     Real density;
     Real *outputs; /* cells that are not reached stay 0 */
     bool pools;
+    const Symbol *shared; /* one that has moved, and is both fitted and predicted with */
 } Probe;
+
+static bool is_unchanged(const Model *a, const Model *b, const Symbol *variable) {
+    const Value *before = &a->globals[variable->slot], *after = &b->globals[variable->slot];
+    return value_same_dims(before, after) &&
+           memcmp((const char *)before->cells, after->cells, before->size * sizeof(Real)) == 0;
+}
+
+static void find_moved(Arena *arena, Probe *probe) {
+    Statements block = probe->model->program->blocks[BLOCK_TRANSFORMED_DATA];
+    for (int i = 0; i < block.count; i++) {
+        if (block.items[i]->kind != STMT_DECLARE)
+            continue;
+        const Symbol *symbol = block.items[i]->declaration.symbol;
+        if (type_is_scalar(symbol->type) && !is_unchanged(probe->model, probe->other, symbol))
+            LIST_PUSH(arena, probe->moved, (Moved){i, symbol});
+    }
+}
+
+/* A number that has moved gives way to its stand-in once it has its final value. */
+static void run_transformed_data(Evaluator *ev, const Probe *probe) {
+    Statements block = probe->model->program->blocks[BLOCK_TRANSFORMED_DATA];
+    for (int i = 0; i < block.count; i++) {
+        run_statements(ev, (Statements){block.items + i, 1});
+        for (size_t m = 0; m < probe->moved.count && probe->moved.items[m].declared_at <= i; m++) {
+            Real *cell = evaluator_variable(ev, probe->moved.items[m].symbol)->cells;
+            if (graph_concrete(ev->g, *cell) == graph_concrete(ev->g, probe->stand_ins[m]))
+                *cell = probe->stand_ins[m];
+        }
+    }
+}
 
 static void run_on_symbols(Evaluator *ev, Probe *probe, const Real *parameters) {
     const StanProgram *program = probe->model->program;
     Rng rng = transformed_data_rng(probe->model);
     ev->g->rng = &rng;
-    run_statements(ev, program->blocks[BLOCK_TRANSFORMED_DATA]);
+    run_transformed_data(ev, probe);
     read_parameters(ev, &probe->model->views[SPACE_DECLARED], parameters, false);
     run_statements(ev, program->blocks[BLOCK_TRANSFORMED_PARAMETERS]);
     run_statements(ev, program->blocks[BLOCK_MODEL]);
@@ -90,12 +131,20 @@ static void probe_variable(Evaluator *plain, void *context) {
     const Model *model = probe->model;
     Graph *g = plain->g;
     Value data = model->globals[probe->variable->slot];
-    size_t n_inputs = (size_t)data.size + model->layout.declared_dim,
-           n_outputs = model->layout.n_outputs;
+    if (probe->other) {
+        find_moved(plain->arena, probe);
+        if (probe->moved.count == 0)
+            return;
+    }
+    size_t n_given = (size_t)data.size + model->layout.declared_dim,
+           n_inputs = n_given + probe->moved.count, n_outputs = model->layout.n_outputs;
     double *point = ARENA_NEW(plain->arena, double, n_inputs);
-    for (size_t i = 0; i < n_inputs; i++)
+    for (size_t i = 0; i < n_given; i++)
         point[i] = i < (size_t)data.size ? data.cells[i].number : probe->declared[i - data.size];
+    for (size_t m = 0; m < probe->moved.count; m++)
+        point[n_given + m] = model->globals[probe->moved.items[m].symbol->slot].cells->number;
     data.cells = ARENA_NEW(plain->arena, Real, n_inputs);
+    probe->stand_ins = data.cells + n_given;
     probe->outputs = ARENA_NEW(plain->arena, Real, n_outputs);
     g->exact = true; /* which keeps a mean a node of its own */
     graph_add_inputs(g, n_inputs, point, data.cells);
@@ -118,16 +167,25 @@ static void probe_variable(Evaluator *plain, void *context) {
         for (size_t i = 0; i < operands.count; i++)
             uses[operand_at(operands, i)] |= uses[id];
     }
+    for (size_t m = 0; m < probe->moved.count; m++)
+        if (uses[FIRST_INPUT + n_given + m] == (IN_DENSITY | IN_OUTPUTS))
+            probe->shared = probe->moved.items[m].symbol;
 }
 
-static bool check_variable(const Model *model, const Symbol *variable, const double *declared,
-                           Error *error) {
-    if (type_is_scalar(variable->type) && !is_size(model->program, variable))
-        return true; /* it has no rows to pool */
-    Probe probe = {model, variable, .declared = declared};
+static bool check_variable(const Model *model, const Model *other, const Symbol *variable,
+                           const double *declared, Error *error) {
+    Probe probe = {model, other, variable, .declared = declared};
     Budget budget = model_budget(&model->settings.limits);
     if (!run_plain(model->program, &model->settings.limits, &budget, probe_variable, &probe, error))
         return false;
+    if (probe.shared) {
+        error_set(error, ERROR_DATA,
+                  "the new data would change what the parameters mean: it changes %s, which the "
+                  "program both fits and predicts with. Declare the new rows as data of their own, "
+                  "and use those in generated quantities",
+                  probe.shared->name);
+        return error_at_field(error, "data");
+    }
     if (!probe.pools)
         return true;
     error_set(
@@ -159,17 +217,18 @@ bool model_check_prediction(const Model *fitted, const Model *updated, const dou
     if (!check_shapes(fitted, updated, error))
         return false;
     Statements block = fitted->program->blocks[BLOCK_DATA];
+    const Symbol *changed = NULL;
     for (int i = block.count; i-- > 0;) { /* so that an error names a column before its size */
         const Symbol *variable = block.items[i]->declaration.symbol;
-        const Value *before = &fitted->globals[variable->slot],
-                    *after = &updated->globals[variable->slot];
-        if (value_same_dims(before, after) &&
-            memcmp((const char *)before->cells, after->cells, before->size * sizeof(Real)) == 0)
+        bool has_rows = !type_is_scalar(variable->type) || is_size(fitted->program, variable);
+        if (!has_rows || is_unchanged(fitted, updated, variable))
             continue;
+        changed = variable;
         /* Either alone may miss it: one new row pools nothing, and a fit may predict no rows. */
-        if (!check_variable(fitted, variable, declared, error) ||
-            !check_variable(updated, variable, declared, error))
+        if (!check_variable(fitted, NULL, variable, declared, error) ||
+            !check_variable(updated, NULL, variable, declared, error))
             return false;
     }
-    return true;
+    return !changed || (check_variable(fitted, updated, changed, declared, error) &&
+                        check_variable(updated, fitted, changed, declared, error));
 }

@@ -51,6 +51,8 @@ static void work_row_by_row_is_accepted(void **state) {
     (void)state;
     expect_verdict("", "x", "");
     expect_verdict("vector[N] w = log1p(x) .* x - 3;", "w", "");
+    expect_verdict("int n = size(x); real v; vector[n] w; for (i in 1:n) { v = x[i]; w[i] = v; }",
+                   "w", "");
 }
 
 static void pooling_the_rows_is_refused(void **state) {
@@ -60,6 +62,8 @@ static void pooling_the_rows_is_refused(void **state) {
     expect_verdict("", "x - mean(x)", "data.x");
     expect_verdict("real top = x[1]; for (v in x) if (v > top) top = v;", "x / top", "data.x");
     expect_verdict("real s = 0; for (n in 1:N) s += x[n];", "x - s / N", "data.x");
+    expect_verdict("real scale = 1; if (x[1] > 1) scale = 10;", "x / scale", "data");
+    expect_verdict("int n = size(x);", "x / n", "data");
     expect_verdict("", "x / N", "data.N");
 }
 
