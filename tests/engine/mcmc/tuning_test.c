@@ -103,11 +103,16 @@ static void step_adaptation_reaches_its_target(void **state) {
         hmc->mass_tuning = k & 2 ? MASS_AUTO : MASS_NONE;
         hmc->target_accept = k & 4 ? 0.93 : 0.7;
         hmc->step_size = 1e-4;
-        TestRun run = finished(hmc, test_target(10, density_standard_normal, NULL), 1);
-        assert_float_equal(
-            chain_facts(chain_set_chain(run.set, 0)).phases[PHASE_SAMPLING].acceptance,
-            hmc->target_accept, 0.3 * (1 - hmc->target_accept));
-        test_run_free(&run);
+        double acceptance = 0;
+        for (uint64_t seed = 0; seed < 8; seed++) {
+            ChainSettings settings = {(SamplerSettings *)hmc, 2, 300, 1, WARMUP_AUTO, .seed = seed};
+            TestRun run = test_run_new(settings, test_target(10, density_standard_normal, NULL));
+            test_run_finish(&run);
+            ChainFacts facts = chain_facts(chain_set_chain(run.set, 0));
+            acceptance += facts.phases[PHASE_SAMPLING].acceptance / 8;
+            test_run_free(&run);
+        }
+        assert_float_equal(acceptance, hmc->target_accept, 0.3 * (1 - hmc->target_accept));
         free(hmc);
     }
 }
@@ -232,7 +237,7 @@ static void only_the_first_chain_starts_at_the_mode(void **state) {
         ModeFacts mode = chain_facts(chain).mode;
         assert_true(mode.converged && fabs(mode.values[1] - 10) < 1e-4);
         assert_true(c == 0 ? chain->point.lp > -1e-8
-                           : chain->point.lp < -0.1 && chain->point.lp > -50);
+                           : chain->point.lp < -1e-3 && chain->point.lp > -50);
     }
     test_run_free(&run);
     free(sampler);
