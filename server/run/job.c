@@ -114,9 +114,11 @@ void job_end(Job *job, JobState state, const Error *error) {
     }
     pthread_mutex_lock(&job->lock);
     /* All draws are made, but the job is not done until it has its summary. */
-    bool cuts_summary = job->stage == STAGE_SUMMARIZING && job->state == JOB_DONE &&
-                        (state == JOB_FAILED || summary_is_slow(job) || job->round < job->ceiling);
-    if (cuts_summary || (job->stage < STAGE_SUMMARIZING && job->state == JOB_RUNNING)) {
+    bool is_summing = job->stage == STAGE_SUMMARIZING && job->state == JOB_DONE;
+    bool cuts_summary = is_summing && (state == JOB_FAILED || summary_is_slow(job));
+    bool is_between_rounds = is_summing && job->round < job->ceiling;
+    if (cuts_summary || is_between_rounds ||
+        (job->stage < STAGE_SUMMARIZING && job->state == JOB_RUNNING)) {
         job->state = state;
         if (error)
             job->error = *error;
