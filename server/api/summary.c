@@ -32,9 +32,11 @@ static bool get_stored(Store *store, const JobInfo *job, Arena *arena, SummaryTa
         return true;
     table->rows = table->stored->columns;
     table->quantiles = table->stored->quantiles;
-    return store_get_layout(store, job->key, arena, &table->layout, error) &&
-           (table->layout || error_set(error, ERROR_NOT_FOUND, "the job has been deleted")) &&
-           columns_all(table->layout, table->layout->n_stats, false, arena, &table->columns, error);
+    if (!store_get_layout(store, job->key, arena, &table->layout, error))
+        return false;
+    if (!table->layout)
+        return error_set(error, ERROR_NOT_FOUND, "the job has been deleted");
+    return columns_all(table->layout, table->layout->n_stats, false, arena, &table->columns, error);
 }
 
 bool summary_write_stored(Text *out, const char *key, Store *store, const JobInfo *job,

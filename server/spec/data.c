@@ -267,8 +267,8 @@ bool data_load(Arena *arena, const void *bytes, size_t size, DataSet *set, Error
     size_t used = codec.size = MIN(codec.position, size);
     if (!codec_finish(&codec, "the job's data", error))
         return false;
-    DataSet over = *set, under = {0};
+    DataSet under = {0};
     return used == size ||
            (data_load(arena, (const char *)bytes + used, size - used, &under, error) &&
-            data_overlay(arena, &over, &under, set, error));
+            data_overlay(arena, set, &under, set, error));
 }
