@@ -19,7 +19,7 @@ services:
       database:
         condition: service_healthy
   database:
-    image: postgres:17
+    image: postgres:15
     environment:
       POSTGRES_USER: mcmcd
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
