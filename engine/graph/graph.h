@@ -82,6 +82,9 @@ _Noreturn void graph_fail(Graph *, const char *format, ...) PRINTF_LIKE(2, 3);
  * interpreted at every point, tens of times slower: prefer real_select. */
 double graph_concrete(Graph *, Real x);
 
+/* A container's size, for arithmetic: a number, unless the graph is watching that size. */
+Real graph_size(Graph *, int size);
+
 /* Counts work, and leaves if the stop flag is up. Call it in long loops over constants. */
 void graph_tick(Graph *);
 

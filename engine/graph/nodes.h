@@ -78,6 +78,7 @@ struct Graph {
     Printer printer;         /* its `write` is cleared once the log is full */
     bool exact;              /* round as the source does, for values that may be compared */
     int unroll_limit;        /* iterations of a loop whose condition is a symbol */
+    Real watched_size;       /* in an eager graph, a symbol that stands for sizes equal to it */
 
     /* Set by the code that is traced. */
     Position position;

@@ -54,6 +54,10 @@ double graph_concrete(Graph *g, Real x) {
     return total;
 }
 
+Real graph_size(Graph *g, int size) {
+    return graph_concrete(g, g->watched_size) == size ? g->watched_size : real_constant(size);
+}
+
 void graph_signal(Graph *g, Signal signal) {
     g->signals[signal] = real_add(g, g->signals[signal], g->predicate);
 }

@@ -148,6 +148,8 @@ static void probe_variable(Evaluator *plain, void *context) {
     probe->outputs = ARENA_NEW(plain->arena, Real, n_outputs);
     g->exact = true; /* which keeps a mean a node of its own */
     graph_add_inputs(g, n_inputs, point, data.cells);
+    if (is_size(model->program, probe->variable))
+        g->watched_size = data.cells[0];
 
     Evaluator ev;
     open_model(&ev, model, g);

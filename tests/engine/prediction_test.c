@@ -50,6 +50,8 @@ static void expect_verdict(const char *before, const char *term, const char *fie
 static void work_row_by_row_is_accepted(void **state) {
     (void)state;
     expect_verdict("", "x", "");
+    expect_verdict("vector[N] w; for (n in 1:size(x)) w[n] = x[n];", "w + rep_vector(1, rows(w))",
+                   "");
     expect_verdict("vector[N] w = log1p(x) .* x - 3;", "w", "");
     expect_verdict("int n = size(x); real v; vector[n] w; for (i in 1:n) { v = x[i]; w[i] = v; }",
                    "w", "");
@@ -63,8 +65,10 @@ static void pooling_the_rows_is_refused(void **state) {
     expect_verdict("real top = x[1]; for (v in x) if (v > top) top = v;", "x / top", "data.x");
     expect_verdict("real s = 0; for (n in 1:N) s += x[n];", "x - s / N", "data.x");
     expect_verdict("real scale = 1; if (x[1] > 1) scale = 10;", "x / scale", "data");
-    expect_verdict("int n = size(x);", "x / n", "data");
+    expect_verdict("int n = size(x);", "x / n", "data.N");
     expect_verdict("", "x / N", "data.N");
+    expect_verdict("", "x / size(x)", "data.N");
+    expect_verdict("vector[N] t = linspaced_vector(rows(x), 0, 1);", "x .* t", "data.N");
 }
 
 static void parameters_keep_their_shapes(void **state) {

@@ -14,7 +14,8 @@ static Value all_equal(const Call *call) {
 
 static Value uniform_simplex(const Call *call) {
     check_real(call->g, "the size", call_real(call, 0), DOMAIN_POSITIVE);
-    return filled(call, call_int(call, 0), real_constant(1.0 / call_int(call, 0)));
+    return filled(call, call_int(call, 0),
+                  real_unary(call->g, OP_INV, graph_size(call->g, call_int(call, 0))));
 }
 
 /* The sizes come first, then the dimensions of the value that is repeated. */
@@ -63,7 +64,8 @@ static Value linspaced(const Call *call) {
     Graph *g = call->g;
     Value result = checked_range(call);
     Real lower = call_real(call, 1), upper = call_real(call, 2);
-    Real step = DIV(SUB(upper, lower), MAX(result.size - 1, 1));
+    Real step =
+        DIV(SUB(upper, lower), result.size > 1 ? SUB(graph_size(g, result.size), 1) : REAL(1));
     for (int i = 0; i < result.size; i++)
         result.cells[i] = i == result.size - 1 ? upper : ADD(lower, MUL(i, step));
     return result;

@@ -3,32 +3,32 @@
 
 #include <limits.h>
 
-static Value return_int(const Call *call, int n) {
-    return return_real(call, real_constant(n));
+static Value return_size(const Call *call, int size) {
+    return value_scalar(call->arena, BASE_INT, graph_size(call->g, size));
 }
 
 static Value size(const Call *call) {
     const Value *x = &call->args[0];
-    return return_int(call, x->type.array_rank ? x->dims[0] : x->size);
+    return return_size(call, x->type.array_rank ? x->dims[0] : x->size);
 }
 
 static Value num_elements(const Call *call) {
-    return return_int(call, call->args[0].size);
+    return return_size(call, call->args[0].size);
 }
 
 static Value row_count(const Call *call) {
-    return return_int(call, call_matrix(call, 0).rows);
+    return return_size(call, call_matrix(call, 0).rows);
 }
 
 static Value column_count(const Call *call) {
-    return return_int(call, call_matrix(call, 0).cols);
+    return return_size(call, call_matrix(call, 0).cols);
 }
 
 static Value dims(const Call *call) {
     int rank = type_rank(call->args[0].type);
     Value result = result_new(call, &rank);
     for (int d = 0; d < rank; d++)
-        result.cells[d] = real_constant(call->args[0].dims[d]);
+        result.cells[d] = graph_size(call->g, call->args[0].dims[d]);
     return result;
 }
 
