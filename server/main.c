@@ -49,14 +49,22 @@ static bool serve(const Config *config, Error *error) {
     return ok;
 }
 
+/* An argument that is out of place may hold a password. */
+static void hide_after(const char *marker, Error *error) {
+    char *found = strstr(error->message, marker);
+    if (found) {
+        found[strlen(marker)] = '\0';
+        error_append(error, "...'");
+    }
+}
+
 int main(int argc, char **argv) {
     Config config;
     Error error;
     int status = EXIT_SUCCESS;
     if (!config_read(&config, argc, argv, &error)) {
-        char *url = strstr(error.message, "://"); /* out of place, and perhaps with a password */
-        if (url)
-            snprintf(url, sizeof error.message - (size_t)(url - error.message), "://...'");
+        hide_after("://", &error);
+        hide_after("password=", &error);
         fprintf(stderr, "mcmcd: %s\nTry 'mcmcd --help'.\n", error.message);
         status = EXIT_USAGE;
     } else if (config.help) {

@@ -105,9 +105,10 @@ static bool connect_anew(Postgres *pg, Error *error) {
     /* The URL overrides what stands before it. Text is sent as Latin-1 so that any bytes come back
      * as they went, as they do from SQLite; as UTF-8, stray ones would be refused. */
     const char *const settings[][2] = {
-        {"application_name", "mcmcd"}, {"connect_timeout", "3"},     {"tcp_user_timeout", "8000"},
-        {"keepalives_idle", "5"},      {"keepalives_interval", "1"}, {"dbname", pg->url},
-        {"client_encoding", "LATIN1"},
+        {"application_name", "mcmcd"}, {"connect_timeout", "3"},
+        {"tcp_user_timeout", "8000"},  {"keepalives_idle", "5"},
+        {"keepalives_interval", "1"},  {"target_session_attrs", "read-write"},
+        {"dbname", pg->url},           {"client_encoding", "LATIN1"},
     };
     const char *keys[COUNT_OF(settings) + 1] = {0}, *values[COUNT_OF(settings) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -346,12 +347,16 @@ static bool transact(Db *db, bool (*body)(void *, Db *, Error *), void *context,
     }
 }
 
-/* libpq quotes a URL that it cannot read, and takes part of a password with a bare @ or / for a
- * host or a database, which it would then name in its errors. */
+/* libpq quotes a URL that it cannot read, and takes a misplaced password, or part of one with a
+ * bare @ or /, for a host, a port or a database, which it would then name in its errors. */
 static bool check_url(const char *url, Error *error) {
     const char *rest = strstr(url, "://") + 3, *last_at = strrchr(rest, '@');
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     bool ok = options && (!last_at || last_at == rest + strcspn(rest, "@/?"));
+    for (const PQconninfoOption *o = options; ok && o->keyword; o++)
+        if (o->val && strcmp(o->keyword, "password") != 0)
+            ok = !strstr(o->val, "password=") &&
+                 (strcmp(o->keyword, "port") != 0 || !o->val[strspn(o->val, "0123456789,")]);
     PQconninfoFree(options);
     return ok || error_set(error, ERROR_INVALID,
                            "the URL is not like postgres://user:password@host:port/name?key=value; "

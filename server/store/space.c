@@ -27,12 +27,19 @@ static bool take_deleted(void *context, DbRow *row, Error *error) {
     return true;
 }
 
+/* The update locks the batch, so that of two daemons that end its last items one sees both gone. */
+static bool leave_batch(Db *db, int64_t batch, Error *error) {
+    return db_execute(db, "UPDATE batches SET last_place = last_place WHERE seq = $1",
+                      DB_ARGS(DB_INT(batch)), error) &&
+           batch_end_if_due(db, batch, error);
+}
+
 static bool delete_job(void *context, Db *db, Error *error) {
     Deletion *deletion = context;
     return db_query(db, "DELETE FROM jobs WHERE id = $1 RETURNING seq, pending, batch",
                     DB_ARGS(DB_TEXT(deletion->id)), take_deleted, deletion, error) &&
            (deletion->key || store_no_job(deletion->id, error)) &&
-           (!deletion->batch || batch_end_if_due(db, deletion->batch, error)) &&
+           (!deletion->batch || leave_batch(db, deletion->batch, error)) &&
            purge_add(db, deletion->key, false, error);
 }
 

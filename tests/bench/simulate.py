@@ -89,7 +89,7 @@ def pharmacokinetic_ode(rng: Generator) -> Data:
     ka, cl, q, v1, v2, dose = 1.8, 9, 16, 33, 110, 1200
     hours = np.array([0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24])
     system = np.array([[-ka, 0, 0], [ka, -(cl + q) / v1, q / v2], [0, q / v1, -q / v2]])
-    rates, modes = np.linalg.eig(system)
+    rates, modes = (part.real for part in np.linalg.eig(system))
     weights = modes[1] * np.linalg.solve(modes, np.array([dose, 0, 0]))
     concentration = rng.lognormal(np.log(np.exp(np.outer(hours, rates)) @ weights / v1), 0.12)
     return {"N": len(hours), "dose": dose, "hours": hours, "concentration": concentration}

@@ -278,6 +278,8 @@ static void no_message_holds_a_password(void **state) {
         {"postgres://mcmcd:s3cret%zz@", "/postgres", "%25"},
         {"postgres://mcmcd@", "/postgres?password=a&s3cret=b", "%26"},
         {"postgres://mcmcd@", "/postgres?password=a@s3cret", "%40"},
+        {"postgres://mcmcd@", "/postgres&password=s3cret", "%26"},
+        {"postgres://mcmcd:s3cret,", "/postgres", "%26"},
         {"mysql://mcmcd:s3cret@", "/postgres", "postgres://"},
         {"password=s3cret host=", "", "postgres://"},
     };

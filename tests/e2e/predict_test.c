@@ -190,6 +190,8 @@ static void it_outlives_its_parent_and_restarts(void **state) {
     expect_done(daemon_await(daemon, first));
     const char *id = start_prediction(daemon, from, 3000),
                *endless = start_prediction(daemon, from, 2000000000);
+    expect_problem(daemon_post(daemon, "{\"draws\": 1}", "/v1/jobs/%s/extend", from), 409, NULL,
+                   "a prediction is reading it");
     expect_status(daemon_delete(daemon, "/v1/jobs/%s", from), 204);
     await_progress(daemon, id, "chains.0.draws", 1);
     daemon_terminate(daemon);
