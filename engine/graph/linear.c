@@ -44,9 +44,9 @@ static void row_add_real(Graph *g, size_t row, double factor, Real x) {
 }
 
 static NodeId constant_node(Graph *g, double number) {
-    return number == 1
-               ? NODE_ONE
-               : graph_intern(g, (Node){.op = OP_CONSTANT, .constant = {number}}, 0, number);
+    return number == 1 ? NODE_ONE
+                       : graph_intern(g, (Node){.op = OP_CONSTANT, .constant.coefficient = number},
+                                      0, number);
 }
 
 /* Of terms on distinct nodes, none with the coefficient 0. */

@@ -21,7 +21,7 @@ void graph_add_inputs(Graph *g, size_t count, const double *point, Real *inputs)
     g->eager = point != NULL;
     g->n_inputs = count;
     g->form_cache = ARENA_NEW(&g->tables, FormCacheEntry, FORM_CACHE_SIZE);
-    graph_append(g, (Node){.op = OP_CONSTANT, .constant = {1}}, 0, 1);
+    graph_append(g, (Node){.op = OP_CONSTANT, .constant.coefficient = 1}, 0, 1);
     for (size_t i = 0; i < count; i++)
         inputs[i] =
             real_symbol(graph_append(g, (Node){.op = OP_INPUT}, 0, point ? point[i] : 0), 0);

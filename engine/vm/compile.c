@@ -55,7 +55,7 @@ static void emit_scalar(Emitter *e, NodeId id) {
 static Step map_step(Emitter *e, const Batch *batch, StepKind kind, Slot out) {
     const Node *first = &e->g->nodes.items[batch->nodes[0]];
     int arity = node_arity(e->g, first);
-    Step step = {kind, batch->count, out, .map = {first->op}};
+    Step step = {kind, batch->count, out, .map.op = first->op};
     step.map.primitive =
         first->op == OP_PRIMITIVE ? e->g->primitives.items[first->primitive] : NULL;
     for (size_t i = 0; i < batch->count; i++)
@@ -243,9 +243,9 @@ static void emit_segments(Emitter *e, const Schedule *schedule, const Terms *obj
     Terms part = {0};
     size_t batch = 0;
     for (uint32_t tile = 0, i; tile < schedule->n_tiles; tile++) {
-        e->segment = (Segment){.steps = {(uint32_t)e->steps.count},
-                               .flows = {(uint32_t)e->flows.count},
-                               .checks = {(uint32_t)runs.count}};
+        e->segment = (Segment){.steps.first = (uint32_t)e->steps.count,
+                               .flows.first = (uint32_t)e->flows.count,
+                               .checks.first = (uint32_t)runs.count};
         e->next_slot = tile ? segments[0].end : (Slot)g->n_inputs;
         for (; batch < schedule->batches.count && schedule->batches.items[batch].tile == tile;
              batch++) {

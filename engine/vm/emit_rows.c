@@ -34,9 +34,10 @@ static void emit_dot(Emitter *e, Slot out, const Product *products, size_t count
     Column column = {{products->slot, 1}, emit_weights(e, numbers, count)};
     emit_step(e, (Step){STEP_DOT, (uint32_t)count, out, .column = column});
     if (flows)
-        emit_flow(
-            e,
-            (Flow){FLOW_PRODUCT, (uint32_t)count, {out, 0}, .product = {column.x, column.weights}});
+        emit_flow(e, (Flow){FLOW_PRODUCT,
+                            (uint32_t)count,
+                            {out, 0},
+                            .product = {column.x, .weights = column.weights}});
 }
 
 void emit_sum(Emitter *e, Slot out, const Term *terms, size_t n_terms, bool flows) {
@@ -181,7 +182,7 @@ static void emit_columns(Emitter *e, const Panel *panel, Slot out, bool flows) {
         emit_flow(e, (Flow){FLOW_PRODUCT,
                             (uint32_t)n,
                             {out, 1},
-                            .product = {columns[c].x, columns[c].weights}});
+                            .product = {columns[c].x, .weights = columns[c].weights}});
 }
 
 static void emit_row_by_row(Emitter *e, const NodeId *rows, size_t count, Slot out) {

@@ -61,7 +61,7 @@ void emit_flow(Emitter *e, Flow flow) {
 void emit_instruction(Emitter *e, Instruction instruction) {
     if (e->steps.count == e->segment.steps.first ||
         e->steps.items[e->steps.count - 1].kind != STEP_TAPE)
-        emit_step(e, (Step){STEP_TAPE, .tape = {(uint32_t)e->instructions.count}});
+        emit_step(e, (Step){STEP_TAPE, .tape.first = (uint32_t)e->instructions.count});
     LIST_PUSH(e->scratch, e->instructions, instruction);
     e->steps.items[e->steps.count - 1].tape.end = (uint32_t)e->instructions.count;
 }
@@ -88,7 +88,7 @@ static void copy_stretches(Emitter *e, Slot out, const Slot *slots, size_t count
     for (size_t at = 0, length; at < count; at += length) {
         Span from;
         length = stretch_of(slots + at, count - at, &from);
-        emit_step(e, (Step){STEP_COPY, (uint32_t)length, out + (Slot)at, .column = {from}});
+        emit_step(e, (Step){STEP_COPY, (uint32_t)length, out + (Slot)at, .column.x = from});
         if (flows && slots[at + length - 1] >= 0)
             emit_flow(e, (Flow){FLOW_PRODUCT,
                                 (uint32_t)length,
