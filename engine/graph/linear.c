@@ -114,6 +114,11 @@ NodeId real_node(Graph *g, Real x, uint32_t role) {
     return cached->node;
 }
 
+/* A constant instead, if its terms cancel. */
+static Real as_one_node(Graph *g, Real x, uint32_t role) {
+    return node_real(g, real_node(g, x, role));
+}
+
 Real real_factor(const Graph *g, Real x, double *factor) {
     *factor = 1;
     if (g->exact || real_is_constant(x) || symbol_form_length(x) != 1)
@@ -124,7 +129,7 @@ Real real_factor(const Graph *g, Real x, double *factor) {
 }
 
 Real real_settle(Graph *g, Real x) {
-    return term_count(x) > 1 ? node_real(g, real_node(g, x, ROLE_SHARED)) : x;
+    return term_count(x) > 1 ? as_one_node(g, x, ROLE_SHARED) : x;
 }
 
 static bool was_read(const Graph *g, Real form) {
@@ -144,7 +149,7 @@ static bool is_choice(const Node *node) {
 static Real as_read(Graph *g, Real x, bool less_a_choice) {
     if (real_is_constant(x) || symbol_form_length(x) == 0 || !(less_a_choice || was_read(g, x)))
         return x;
-    return node_real(g, real_node(g, x, ROLE_SHARED));
+    return as_one_node(g, x, ROLE_SHARED);
 }
 
 /* Whether x is a difference that may be exactly 0. Multiplied out and fused, it would miss 0. */
@@ -211,7 +216,7 @@ static Real combine(Graph *g, Real a, double sign, Real b) {
     uint32_t length = term_count(a) + term_count(b);
     if (length > LONGEST_FORM) {
         Real *longer = term_count(a) >= term_count(b) ? &a : &b;
-        *longer = node_real(g, real_node(g, *longer, ROLE_LONG_FORM));
+        *longer = as_one_node(g, *longer, ROLE_LONG_FORM);
         return sign > 0 ? real_add(g, a, b) : real_sub(g, a, b);
     }
     uint32_t enlarged = MAX(enlargements(a), enlargements(b));
@@ -239,7 +244,7 @@ static Real scale(Graph *g, double factor, Real x) {
     uint32_t enlarged = enlargements(x) + (term_count(x) > 1 && fabs(factor) > 1 ? ENLARGED : 0);
     if (enlarged > MOST_ENLARGED ||
         (factor != -1 && (g->exact ? symbol_form_length(x) > 0 : may_tie(g, x))))
-        return real_mul(g, real_constant(factor), node_real(g, real_node(g, x, ROLE_SHARED)));
+        return real_mul(g, real_constant(factor), as_one_node(g, x, ROLE_SHARED));
     append_terms(g, factor, x);
     return real_symbol((uint32_t)g->terms.count - term_count(x), enlarged | term_count(x));
 }

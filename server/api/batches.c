@@ -151,15 +151,11 @@ bool batches_cancel(Request *request, Error *error) {
     return true;
 }
 
-static void batch_is_deleted(void *request, const Error *error) {
-    request_resume(request, NULL, error);
-}
-
 bool batches_delete(Request *request, Error *error) {
     const App *app = request->app;
     request->response.status = 204;
     if (!request_pause(request, error))
         return false;
-    runner_delete_batch(app->runner, request->id, batch_is_deleted, request);
+    runner_delete_batch(app->runner, request->id, api_send, request);
     return true;
 }

@@ -35,6 +35,8 @@ bool api_work(Request *, Work *, void (*then)(Request *), Error *);
 
 /* Reads the parameter `wait`; 0 if it is absent. */
 bool api_wait_seconds(const Request *, double *seconds, Error *);
+/* A RunnerDone for a paused request: sends its response as it stands, or the error. */
+RunnerDone api_send;
 /* Resumes a paused request with `next` once the job request->id has ended, or has history after a
  * cursor that is not NULL, or the time is up, or the client has gone. */
 void api_watch(Request *, const char *cursor, double seconds, Handler *next);

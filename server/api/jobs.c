@@ -128,16 +128,12 @@ bool jobs_cancel(Request *request, Error *error) {
     return true;
 }
 
-static void job_is_deleted(void *request, const Error *error) {
-    request_resume(request, NULL, error);
-}
-
 bool jobs_delete(Request *request, Error *error) {
     const App *app = request->app;
     request->response.status = 204;
     if (!request_pause(request, error))
         return false;
-    runner_delete(app->runner, request->id, job_is_deleted, request);
+    runner_delete(app->runner, request->id, api_send, request);
     return true;
 }
 

@@ -104,14 +104,10 @@ static bool check_model(Request *request, const SpecLimits *limits, Error *error
     return true;
 }
 
-static void model_is_stored(void *request, const Error *error) {
-    request_resume(request, NULL, error);
-}
-
 static void store_model(Request *request) {
     const App *app = request->app;
     const NewModel *model = request->state;
-    runner_put_model(app->runner, model->source, model_is_stored, request);
+    runner_put_model(app->runner, model->source, api_send, request);
 }
 
 bool models_put(Request *request, Error *error) {

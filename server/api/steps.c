@@ -81,6 +81,10 @@ static void wake_watch(void *context) {
         request_resume(watch->request, watch->next, NULL);
 }
 
+void api_send(void *request, const Error *error) {
+    request_resume(request, NULL, error);
+}
+
 void api_watch(Request *request, const char *cursor, double seconds, Handler *next) {
     Watch *watch = seconds > 0 ? ARENA_NEW(&request->arena, Watch, 1) : NULL;
     if (!watch) {
