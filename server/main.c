@@ -2,6 +2,7 @@
 #include "config.h"
 #include "util/log.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,13 +10,23 @@
 
 enum { EXIT_USAGE = 2 };
 
+static pthread_t main_thread;
+
+static void forward_to_main(int signal_number) {
+    pthread_kill(main_thread, signal_number);
+}
+
 static bool serve(const Config *config, Error *error) {
-    /* Before any thread starts, so that all inherit it. */
+    /* Our threads inherit the mask. OpenBLAS starts its own before main, so they need a handler. */
     sigset_t stop_signals;
     sigemptyset(&stop_signals);
     sigaddset(&stop_signals, SIGTERM);
     sigaddset(&stop_signals, SIGINT);
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
+    main_thread = pthread_self();
+    const struct sigaction forward = {.sa_handler = forward_to_main, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &forward, NULL);
+    sigaction(SIGINT, &forward, NULL);
     signal(SIGPIPE, SIG_IGN);
 
     App app = {.http = http_new(&config->http, error),

@@ -4,7 +4,9 @@
 
 #include "util/text.h"
 
+#include <glob.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -173,8 +175,26 @@ static void kills_lose_no_job_and_change_no_draw(void **state) {
     daemon_stop(daemon);
 }
 
+/* The kernel may pick any thread that does not block the signal, such as one of OpenBLAS's. */
+static void sigterm_is_clean_on_any_thread(void **state) {
+    (void)state;
+    Daemon *daemon = daemon_start(NULL);
+    glob_t threads;
+    assert_int_equal(
+        glob(daemon_printf(daemon, "/proc/%d/task/*", (int)daemon->pid), 0, NULL, &threads), 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        pid_t thread = (pid_t)strtol(strrchr(threads.gl_pathv[i], '/') + 1, NULL, 10);
+        if (thread != daemon->pid)
+            tgkill(daemon->pid, thread, SIGTERM);
+    }
+    globfree(&threads);
+    daemon_terminate(daemon);
+    daemon_stop(daemon);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sigterm_is_clean_on_any_thread),
         cmocka_unit_test(results_outlive_a_restart),
         cmocka_unit_test(eight_workers_give_the_same_bits),
         cmocka_unit_test(kills_lose_no_job_and_change_no_draw),
