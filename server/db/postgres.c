@@ -215,7 +215,7 @@ static bool prepare(Postgres *pg, const char *name, const char *sql, const Argum
     return ok;
 }
 
-/* With a sync after each statement, the server counts a daemon that pauses as idle. */
+/* With a sync after each statement, a daemon that pauses between them counts as idle. */
 static bool send_statement(Postgres *pg, const char *sql, const Arguments *arguments,
                            Error *error) {
     size_t place;
@@ -392,6 +392,19 @@ static Db *open_postgres(const char *url, DbRole role, Error *error) {
     return NULL;
 }
 
+/* The server has no timeout for a daemon that pauses between a statement and its sync: it counts as
+ * active, not idle, and keeps its locks. So the other daemons end its session. */
+static void evict_stalled(Db *db) {
+    Error ignored;
+    db_execute(db,
+               "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+               "WHERE datname = current_database() AND usename = session_user "
+               "AND application_name = current_setting('application_name') "
+               "AND state = 'active' AND wait_event = 'ClientRead' AND backend_xid IS NOT NULL "
+               "AND state_change < clock_timestamp() - interval '5s'",
+               NULL, &ignored);
+}
+
 const DbDriver postgres_driver = {
     .open = open_postgres,
     .close = close_postgres,
@@ -404,6 +417,7 @@ const DbDriver postgres_driver = {
     .get_format = get_format,
     .set_format = set_format,
     .transact = transact,
+    .evict_stalled = evict_stalled,
 };
 
 bool db_notify(Db *db, const char *notice, Error *error) {

@@ -286,6 +286,7 @@ static bool reap(void *n_released, Db *db, Error *error) {
 
 bool store_reap(Store *store, size_t *n_released, Error *error) {
     store->may_purge = true; /* another daemon may have left that too */
+    db_evict_stalled(store->writer);
     return store_write(store, reap, n_released, error);
 }
 

@@ -3,6 +3,7 @@
 #include "support/postgres.h"
 #include "support/suite.h"
 
+#include <libpq-fe.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -103,6 +104,26 @@ static void a_job_is_cancelled_even_if_its_holder_is_dead(void **state) {
     assert_string_equal(reply_string(daemon_post(other, "", "/v1/jobs/%s/cancel", id), "state"),
                         "cancelled");
     await_sql("SELECT count(*) FROM jobs WHERE pending = 0 AND verdict IS NOT NULL");
+}
+
+static void a_job_locked_in_the_middle_of_a_statement_is_taken_over(void **state) {
+    (void)state;
+    Daemon *holder = join("1", SHORT_LEASE);
+    daemon_submit(holder, daemon_json(holder, "{" ENDLESS_JOB "}"));
+    await_sql("SELECT count(*) FROM chains");
+    daemon_kill(holder);
+    /* What a daemon leaves that pauses after a statement, before its sync. */
+    PGconn *paused = PQconnectdbParams((const char *[]){"dbname", "application_name", NULL},
+                                       (const char *[]){url, "mcmcd", NULL}, 1);
+    assert_true(
+        PQenterPipelineMode(paused) &&
+        PQsendQueryParams(paused, "UPDATE jobs SET leased = 1", 0, NULL, NULL, NULL, NULL, 0) &&
+        PQflush(paused) == 0);
+    await_sql("SELECT count(*) FROM pg_stat_activity WHERE query = 'UPDATE jobs SET leased = 1' "
+              "AND wait_event = 'ClientRead' AND backend_xid IS NOT NULL");
+    Daemon *other = join("1", "60");
+    await_metric(other, "mcmcd_jobs_active 1");
+    PQfinish(paused);
 }
 
 static void running_jobs_move_to_a_new_daemon_and_back(void **state) {
@@ -334,6 +355,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_daemon_without_workers_serves_the_jobs_of_another),
         TEST(a_job_is_cancelled_even_if_its_holder_is_dead),
+        TEST(a_job_locked_in_the_middle_of_a_statement_is_taken_over),
         TEST(running_jobs_move_to_a_new_daemon_and_back),
         TEST(jobs_are_extended_and_predicted_from_on_other_daemons),
         TEST(a_batch_spreads_and_ends_once),
