@@ -101,6 +101,11 @@ void runner_note_work(Runner *);
 /* Returns false. */
 bool runner_is_shutting_down(Error *);
 
+/* progress.c */
+/* Wakes those who wait for a job that another daemon has ended, unless the news is stale: the job
+ * may have been extended since. */
+void runner_hear_of_end(Runner *, const char *id);
+
 /* The rest run on the writer's thread. */
 
 /* writer.c */

@@ -96,7 +96,7 @@ static void act_on(Runner *runner, News news, const char *id, uint64_t number) {
     else if (news == NEWS_HISTORY)
         watches_note_history(runner->watches, id, number);
     else if (news == NEWS_END)
-        watches_note_end(runner->watches, id);
+        runner_hear_of_end(runner, id);
     Job *job = news == NEWS_END || news == NEWS_CANCEL ? runner_find(runner, id) : NULL;
     if (!job)
         return;

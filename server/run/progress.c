@@ -243,3 +243,10 @@ void runner_watch(Runner *runner, const char *id, const char *cursor, double sec
         watches_fire(runner->watches, ticket);
     arena_free(&arena);
 }
+
+void runner_hear_of_end(Runner *runner, const char *id) {
+    Arena arena = {0};
+    if (watches_count(runner->watches) > 0 && !must_wait(runner, id, NULL, &arena))
+        watches_note_end(runner->watches, id);
+    arena_free(&arena);
+}
