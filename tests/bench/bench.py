@@ -14,6 +14,7 @@ import sampling
 import scale
 import service
 import simulate
+import tunings
 from cmdstan import CmdStan
 from common import CORES, Settings
 from report import Report, save
@@ -34,6 +35,7 @@ PARTS = {
     "batch": Part(batches.batch, 40, needs_cmdstan=True),
     "million": Part(gradients.million, 0),
     "metropolis": Part(sampling.metropolis, 5),
+    "mass-tuning": Part(tunings.mass_tuning, 0),
     "polling": Part(service.polling, 12),
     "latency": Part(service.latency, 9),
     "waiting": Part(service.waiting, 2),

@@ -7,6 +7,8 @@ import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 
+LONGEST_TABLE = 30  # rows; a longer one gets a page of its own
+
 
 @dataclass
 class Report:
@@ -25,11 +27,14 @@ class Report:
     def sort_worst_first(self) -> None:
         self.rows.sort(key=lambda row: self.ratios.get(row[0], math.inf))
 
-    def markdown(self, chart: str) -> str:
+    def details(self, chart: str) -> list[str]:
         rule = ["---"] + ["--:"] * (len(self.columns) - 1)
         table = "\n".join(f"| {' | '.join(row)} |" for row in [self.columns, rule, *self.rows])
         picture = [f"![{self.chart_title}]({chart})"] if self.ratios else []
-        return "\n\n".join([*self.findings, *picture, table, f"Measured on {self.machine}."]) + "\n"
+        return [*picture, table]
+
+    def markdown(self, details: list[str]) -> str:
+        return "\n\n".join([*self.findings, *details, f"Measured on {self.machine}."]) + "\n"
 
 
 def figure(value: float) -> str:
@@ -88,14 +93,21 @@ def ratio_chart(title: str, ratios: dict[str, float]) -> str:
 def save(report: Report, name: str, folder: Path, page: Path | None) -> None:
     """Writes NAME.md and NAME.svg, and renews what stands between the page's markers of NAME."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{name}.md").write_text(report.markdown(f"{name}.svg"))
+    (folder / f"{name}.md").write_text(report.markdown(report.details(f"{name}.svg")))
     chart = ratio_chart(report.chart_title, report.ratios) if report.ratios else ""
     if chart:
         (folder / f"{name}.svg").write_text(chart)
     if not page:
         return
     start, end, chart_path = f"<!-- {name} -->\n", "<!-- end -->", f"charts/{name}.svg"
-    section = f"{start}\n{report.markdown(chart_path)}\n{end}"
+    details = report.details(chart_path)
+    if len(report.rows) > LONGEST_TABLE:
+        annex = page.with_suffix("") / f"{name}.md"
+        annex.parent.mkdir(exist_ok=True)
+        head = [f"# Every row of {name}", f"[Benchmarks](../{page.name}) has the method."]
+        annex.write_text("\n\n".join([*head, *report.details(f"../{chart_path}")]) + "\n")
+        details = [f"[All {len(report.rows)} rows]({page.stem}/{annex.name}) have their own page."]
+    section = f"{start}\n{report.markdown(details)}\n{end}"
     markers = f"{re.escape(start)}.*?{end}"
     text, found = re.subn(markers, lambda _: section, page.read_text(), count=1, flags=re.DOTALL)
     page.write_text(text if found else f"{text}\n{section}\n")
