@@ -29,6 +29,21 @@ def recurrence(inputs: Any, retention: float) -> Any:
     return np.convolve(inputs, retention ** np.arange(len(inputs)))[: len(inputs)]
 
 
+def grid_edges(side: int) -> Any:
+    """Two rows: the ends of each edge between the squares of a grid, which count from 1."""
+    area = np.arange(1, side * side + 1).reshape(side, side)
+    return np.array([np.append(area[:-1], area[:, :-1]), np.append(area[1:], area[:, 1:])])
+
+
+def plasma(hours: Any, kinetics: tuple[float, ...]) -> Any:
+    """The concentration after a unit oral dose in a two-compartment model."""
+    ka, cl, q, v1, v2 = kinetics
+    system = np.array([[-ka, 0, 0], [ka, -(cl + q) / v1, q / v2], [0, q / v1, -q / v2]])
+    rates, modes = (part.real for part in np.linalg.eig(system))
+    weights = modes[1] * np.linalg.solve(modes, np.array([1, 0, 0]))
+    return np.exp(np.multiply.outer(hours, rates)) @ weights / v1
+
+
 @generator
 def survival_weibull(rng: Generator) -> Data:
     n, k, h = 400, 5, 15
@@ -56,8 +71,7 @@ def stochastic_volatility(rng: Generator) -> Data:
 @generator
 def spatial_icar(rng: Generator) -> Data:
     side = 14
-    n, area = side * side, np.arange(1, side * side + 1).reshape(side, side)
-    first, second = np.append(area[:-1], area[:, :-1]), np.append(area[1:], area[:, 1:])
+    n, (first, second) = side * side, grid_edges(side)
     wave = np.sin(np.arange(side) / 2.5)
     field = 0.3 * np.add.outer(wave, wave[::-1]).ravel() + rng.normal(0, 0.1, n)
     expected, deprivation = rng.gamma(4, 3, n), rng.normal(size=n)
@@ -86,12 +100,8 @@ def mixture_lognormal(rng: Generator) -> Data:
 
 @generator
 def pharmacokinetic_ode(rng: Generator) -> Data:
-    ka, cl, q, v1, v2, dose = 1.8, 9, 16, 33, 110, 1200
-    hours = np.array([0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24])
-    system = np.array([[-ka, 0, 0], [ka, -(cl + q) / v1, q / v2], [0, q / v1, -q / v2]])
-    rates, modes = (part.real for part in np.linalg.eig(system))
-    weights = modes[1] * np.linalg.solve(modes, np.array([dose, 0, 0]))
-    concentration = rng.lognormal(np.log(np.exp(np.outer(hours, rates)) @ weights / v1), 0.12)
+    dose, hours = 1200, np.array([0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24])
+    concentration = rng.lognormal(np.log(dose * plasma(hours, (1.8, 9, 16, 33, 110))), 0.12)
     return {"N": len(hours), "dose": dose, "hours": hours, "concentration": concentration}
 
 
@@ -143,6 +153,154 @@ def discrete_choice(rng: Generator) -> Data:
     attributes = rng.normal(size=(t, a, k))
     utility = rng.gumbel(attributes @ np.append(-1.2, rng.normal(0, 0.6, k - 1)))
     return {"T": t, "A": a, "K": k, "attributes": attributes, "chosen": 1 + utility.argmax(axis=1)}
+
+
+@generator
+def survival_competing_risks(rng: Generator) -> Data:
+    n, k, h, cuts = 800, 4, 20, np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6])
+    x, centre, entry = rng.normal(size=(n, k)), rng.integers(h, size=n), rng.uniform(0, 0.2, n)
+    eta = x @ rng.normal(0, 0.4, (k, 2)) + rng.normal(0, 0.35, (h, 2))[centre] - [1.4, 2.2]
+    events = rng.weibull([0.8, 1.3], (n, 2)) * np.exp(-eta)
+    waits = np.column_stack([rng.uniform(1, 5.5, n), events])
+    outcome = {"entry": entry, "exit": entry + 0.01 + waits.min(axis=1), "cause": waits.argmin(1)}
+    sizes = {"N": n, "K": k, "J": len(cuts) - 1, "H": h}
+    return sizes | {"X": x, "centre": centre + 1, "cuts": cuts} | outcome
+
+
+@generator
+def survival_cure(rng: Generator) -> Data:
+    n, k = 700, 3
+    x = rng.normal(size=(n, k))
+    income = rng.normal(x @ [0.5, 0, -0.3], 0.8)
+    time = rng.lognormal(1.6 + x @ [0.3, -0.2, 0] + 0.25 * income, 0.7)
+    cured, followed = rng.random(n) < inv_logit(0.6 * income - 0.5), rng.uniform(12, 36, n)
+    kind = np.where(cured | (time > followed), 3, 1 + ((rng.random(n) < 0.5) & (time > 1)))
+    start, missing = np.choose(kind - 1, [time, np.floor(time), followed]), rng.random(n) < 0.08
+    gaps = {"N_missing": missing.sum(), "missing": np.flatnonzero(missing) + 1}
+    outcome = {"from": start, "to": start + 1, "kind": kind}
+    return {"N": n, "K": k, "X": x, "income": income * ~missing} | gaps | outcome
+
+
+@generator
+def state_space_factors(rng: Generator) -> Data:
+    t, loading = 120, np.array([[1, 0], [0.3, 0.9], [0.8, -0.5], [-0.4, 0.7], [0.6, 0.6]])
+    factors = np.column_stack([recurrence(rng.normal(size=t), phi) for phi in (0.85, 0.5)])
+    seen = 1 * (rng.random((t, 5)) > 0.12)
+    seen[np.arange(t) % 3 != 2, 4] = 0
+    y = rng.normal(factors @ loading.T, 0.6) * seen
+    return {"T": t, "D": 5, "M": 2, "horizon": 6, "y": y, "seen": seen}
+
+
+@generator
+def state_space_switching(rng: Generator) -> Data:
+    t, regime = 400, 0
+    spread, y = recurrence(rng.normal(0, 0.4, t), 0.9), np.zeros(t)
+    for i in range(1, t):
+        if rng.random() > inv_logit((3, 2.2)[regime] + (0.6, -0.5)[regime] * spread[i - 1]):
+            regime = 1 - regime
+        y[i] = (0.5, -0.4)[regime] + 0.3 * y[i - 1] + (0.5, 1.5)[regime] * rng.standard_t(7)
+    return {"T": t, "horizon": 8, "y": y, "spread": spread}
+
+
+@generator
+def spatial_bym2(rng: Generator) -> Data:
+    side, years = 12, 5
+    a, edges = side * side, grid_edges(side)
+    incidence = np.eye(a)[edges[0] - 1] - np.eye(a)[edges[1] - 1]
+    root = np.linalg.pinv(incidence)
+    scaling = np.exp(np.log((root**2).sum(axis=1)).mean())
+    field = root @ rng.normal(size=len(incidence)) / np.sqrt(scaling)
+    x, population = rng.normal(size=(a, 2)), np.outer(rng.lognormal(8.6, 0.6, a), np.ones(years))
+    area = x @ [0.2, -0.1] + 0.4 * field + rng.normal(0, 0.2, a)
+    mean = population * np.exp(np.add.outer(area, np.cumsum(rng.normal(0, 0.1, years))) - 6)
+    cases = rng.negative_binomial(15, 15 / (15 + mean))
+    cases[(cases > 0) & (cases < 5)] = -1
+    graph = {"A": a, "E": len(incidence), "edges": edges, "scaling": scaling}
+    return graph | {"Y": years, "K": 2, "X": x, "population": population, "cases": cases}
+
+
+@generator
+def spatial_nearest_neighbour(rng: Generator) -> Data:
+    n, m, new = 300, 6, 20
+    site = np.column_stack([np.sort(rng.random(n)), rng.random(n)])
+    d = np.linalg.norm(site[:, None] - site, axis=2)
+    neighbour = np.zeros((n, m), dtype=int)
+    for i in range(1, n):
+        neighbour[i, : min(i, m)] = 1 + np.argsort(d[i, :i])[:m]
+    x = np.column_stack([np.ones(n + new), rng.normal(size=(n + new, 2))])
+    factor = np.linalg.cholesky(1.5 * np.exp(-d / 0.15) + 0.25 * np.eye(n))
+    height = x[:n] @ [4, 1, -0.5] + factor @ rng.normal(size=n)
+    plots = {"site": site, "neighbour": neighbour, "X": x[:n], "height": height}
+    unseen = {"N_new": new, "site_new": rng.random((new, 2)), "X_new": x[n:]}
+    return {"N": n, "M": m, "K": 3} | plots | unseen
+
+
+@generator
+def item_graded_response(rng: Generator) -> Data:
+    people, categories = 200, np.array([5, 5, 4, 7, 3, 5, 5, 4, 7, 3, 5, 4])
+    trait = np.arange(len(categories)) % 2
+    theta = rng.normal(size=(people, 2)) @ np.array([[1, 0.5], [0, np.sqrt(0.75)]])
+    latent = rng.normal(theta[:, trait] * rng.lognormal(0, 0.25, len(trait)))
+    cuts = [np.linspace(-1.4, 1.4, k - 1) + rng.normal(0, 0.3) for k in categories]
+    answer = 1 + np.column_stack(list(map(np.digitize, latent.T, cuts)))
+    answer[rng.random(answer.shape) < 0.07] = 0
+    items = {"I": len(trait), "categories": categories, "trait": trait + 1}
+    return {"P": people, "D": 2, "answer": answer} | items
+
+
+@generator
+def mixture_inflated_beta(rng: Generator) -> Data:
+    n, k, g = 1000, 4, 25
+    x, lender = np.column_stack([np.ones(n), rng.normal(size=(n, k - 1))]), rng.integers(g, size=n)
+    mu = inv_logit(x @ [0.2, 0.5, -0.3, 0] + rng.normal(0, 0.3, g)[lender])
+    phi = np.exp(x @ [2, 0.3, 0, -0.2])
+    kind = rng.gumbel(x @ np.array([[-1.6, -2, 0], [-0.6, 0.7, 0], [0.3, 0, 0], [0, 0.2, 0]]))
+    between = rng.beta(mu * phi, (1 - mu) * phi).clip(1e-4, 1 - 1e-4)
+    recovered = np.where(kind.argmax(axis=1) == 2, between, kind.argmax(axis=1))
+    return {"N": n, "K": k, "G": g, "X": x, "lender": lender + 1, "recovered": recovered}
+
+
+@generator
+def pharmacokinetic_population(rng: Generator) -> Data:
+    patients, limit = 12, 0.6
+    weight, records = rng.normal(72, 12, patients), []
+    for ratio in weight / 70:
+        cl, v1 = rng.lognormal(np.log([10 * ratio**0.75, 35 * ratio]), 0.25)
+        dosed = 12.0 * np.arange(rng.integers(2, 5))
+        drawn = np.append([0.5, 1, 2, 4, 8], dosed[-1] + np.array([1, 3, 11, 24]))
+        drawn = drawn[rng.random(len(drawn)) < 0.9]
+        since = np.subtract.outer(drawn, dosed).clip(0)
+        level = 400 * plasma(since, (1.5, cl, 15 * ratio**0.75, v1, 100 * ratio)).sum(axis=1)
+        samples = zip(drawn, 0 * drawn, rng.lognormal(np.log(level), 0.15), strict=True)
+        records.append(sorted([*samples, *((hour, 400, 0) for hour in dosed)]))
+    time, dose, measured = np.concatenate(records).T
+    last, sampled = np.cumsum([len(record) for record in records]), np.flatnonzero(dose == 0)
+    people = {"P": patients, "weight": weight, "first": np.append(0, last[:-1]) + 1, "last": last}
+    assay = {"N": len(sampled), "sampled": sampled + 1, "measured": measured[sampled]}
+    return people | assay | {"E": len(time), "time": time, "dose": dose, "limit": limit}
+
+
+@generator
+def media_mix_regions(rng: Generator) -> Data:
+    r, t, c, lags, horizon = 5, 104, 3, 8, 8
+    shape = (r, lags - 1 + t + horizon, c)
+    spend = 0.02 + rng.gamma(2, 0.9, shape) * (rng.random(shape) < 0.55)
+    season = 0.3 * np.sin(2 * np.pi * np.arange(1, t + 1) / 52)
+    sales = rng.normal(3, 0.5, (r, 1)) + season + 0.15 * rng.standard_t(6, (r, t))
+    for channel, (retention, delay) in enumerate(((0.4, 0.3), (0.6, 1), (0.7, 2))):
+        w = retention ** ((np.arange(lags) - delay) ** 2)
+        for region in range(r):
+            stock = np.convolve(spend[region, :, channel], w / w.sum(), "valid")[:t]
+            sales[region] += rng.lognormal(0.1, 0.2) / (1 + stock**-1.7)
+    return {
+        "R": r,
+        "T": t,
+        "C": c,
+        "lags": lags,
+        "horizon": horizon,
+        "spend": spend,
+        "sales": sales,
+    }
 
 
 def to_json(data: Data, decimals: int = 6) -> str:
