@@ -61,17 +61,12 @@ void json_integer(Text *out, const char *key, int64_t value) {
 
 void json_number(Text *out, const char *key, double value) {
     begin_value(out, key);
-    if (!isfinite(value))
-        text_add_char(out, '"');
-    text_add_number(out, value);
-    if (!isfinite(value))
-        text_add_char(out, '"');
+    text_add_numbers(out, &value, 1, '"');
 }
 
 void json_numbers(Text *out, const char *key, const double *values, size_t count) {
     json_begin_array(out, key);
-    for (size_t i = 0; i < count; i++)
-        json_number(out, NULL, values[i]);
+    text_add_numbers(out, values, count, '"');
     json_end_array(out);
 }
 

@@ -4,11 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { NUMBER_BYTES = 32 };
+/* More than any spelling needs: number_format works in the rest. */
+enum { NUMBER_BYTES = 40 };
 
-/* Writes digits that read back to the same bits, or NaN, Inf or -Inf. Whole numbers have no point,
- * and a decimal of up to 15 digits comes back as it was; others take 17. Returns the length,
- * without the NUL. */
+/* Writes the fewest digits that read back to the same bits, or NaN, Inf or -Inf. Whole numbers
+ * under 10^15 have no point and no exponent. Returns the length, without the NUL. */
 size_t number_format(char out[NUMBER_BYTES], double);
 
 /* Reads NaN, Inf or Infinity, in any case and with any sign, as Stan's JSON format does. */

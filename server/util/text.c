@@ -3,6 +3,7 @@
 #include "util/memory.h"
 #include "util/number.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,24 @@ void text_add_number(Text *text, double number) {
     char *end = reserve(text, NUMBER_BYTES);
     if (end)
         text->length += number_format(end, number);
+}
+
+void text_add_numbers(Text *text, const double *numbers, size_t count, char quote) {
+    for (size_t i = 0; i < count; i++) {
+        char *end = reserve(text, NUMBER_BYTES + 2);
+        if (!end)
+            return;
+        bool is_quoted = quote && !isfinite(numbers[i]);
+        *end = ',';
+        end += i > 0;
+        if (is_quoted)
+            *end++ = quote;
+        end += number_format(end, numbers[i]);
+        if (is_quoted)
+            *end++ = quote;
+        *end = '\0';
+        text->length = (size_t)(end - text->bytes);
+    }
 }
 
 void text_printf(Text *text, const char *format, ...) {

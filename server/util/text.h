@@ -17,6 +17,8 @@ void text_add_bytes(Text *, const void *bytes, size_t length);
 void text_add_char(Text *, char);
 /* As number_format spells it. */
 void text_add_number(Text *, double);
+/* Puts a comma between them, and `quote`, unless that is NUL, around any that is not finite. */
+void text_add_numbers(Text *, const double *, size_t count, char quote);
 void text_printf(Text *, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Adds the string as the inside of a JSON string, which is one line of valid UTF-8: quotes,

@@ -84,8 +84,20 @@ static void decimals_are_read_as_strtod_reads_them(void **state) {
 
 static void short_numbers_are_written_short(void **state) {
     (void)state;
-    const char *spellings[] = {"0.1", "0.8", "-3", "1e-07", "1234.56", "1.0000000000000002",
-                               "-Inf"};
+    const char *spellings[] = {"0.1",
+                               "0.8",
+                               "-3",
+                               "1e-07",
+                               "1234.56",
+                               "1.0000000000000002",
+                               "-Inf",
+                               "0.7999999999999999",
+                               "5e-324",
+                               "1e+23",
+                               "100000000",
+                               "1e+15",
+                               "9007199254740994",
+                               "0.00012345678901234567"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         char text[NUMBER_BYTES];
         number_format(text, strtod(spellings[i], NULL));
@@ -100,6 +112,40 @@ static void short_numbers_are_written_short(void **state) {
         snprintf(typed, sizeof typed, "%.15g", number);
         number_format(text, number);
         assert_string_equal(text, typed);
+    }
+}
+
+static int significant_digits(const char *text) {
+    const char *first = text + strspn(text, "-0."), *end = first + strcspn(first, "e");
+    while (strchr("0.", end[-1]))
+        end--;
+    return (int)(end - first) - (memchr(first, '.', (size_t)(end - first)) != NULL);
+}
+
+/* The C library is the judge: its digits are correctly rounded at any precision. */
+static void expect_shortest(double number) {
+    char text[NUMBER_BYTES], other[NUMBER_BYTES];
+    size_t length = number_format(text, number);
+    assert_int_equal(length, strlen(text));
+    int digits = significant_digits(text);
+    snprintf(other, sizeof other, "%.*e", MAX(digits - 2, 0), number);
+    if (strtod(text, NULL) != number || (digits > 1 && strtod(other, NULL) == number))
+        fail_msg("%a is written as %s", number, text);
+    snprintf(other, sizeof other, "%.*e", digits - 1, number);
+    if (strtod(other, NULL) == number && strtold(other, NULL) != strtold(text, NULL))
+        fail_msg("%a is written as %s, but %s is nearer", number, text, other);
+}
+
+static void numbers_are_the_shortest_and_nearest(void **state) {
+    (void)state;
+    Rng rng = rng_stream(4, 0);
+    for (int exponent = -1073; exponent < 1024; exponent++) {
+        double power = ldexp(1, exponent);
+        expect_shortest(power);
+        expect_shortest(nextafter(power, 0));
+        expect_shortest(-nextafter(power, INFINITY));
+        for (int i = 0; i < (abs(exponent) < 70 ? 200 : 10); i++)
+            expect_shortest(power * (1 + rng_uniform(&rng)));
     }
 }
 
@@ -155,6 +201,7 @@ int main(void) {
         cmocka_unit_test(numbers_survive_writing_reading_and_storing),
         cmocka_unit_test(decimals_are_read_as_strtod_reads_them),
         cmocka_unit_test(short_numbers_are_written_short),
+        cmocka_unit_test(numbers_are_the_shortest_and_nearest),
         cmocka_unit_test(extremes_read_back),
         cmocka_unit_test(damaged_text_is_read_or_refused),
         cmocka_unit_test(strings_are_written_as_valid_utf8),
