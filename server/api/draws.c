@@ -13,16 +13,14 @@ static void csv_begin(const Export *export, Text *out) {
     text_add_char(out, '\n');
 }
 
-static void csv_row(const Export *export, const double *values, size_t stride, Text *out) {
-    text_add_number(out, (double)export->chain + 1);
-    text_add_char(out, ',');
-    text_add_number(out, (double)(export->after + export->chain_rows * export->thin + 1));
-    text_add_char(out, ',');
-    text_add_number(out, (double)export->all_rows + 1);
-    for (size_t i = 0; i < export->columns.count; i++) {
+static void csv_row(const Export *export, const double *values, Text *out) {
+    const double place[] = {(double)export->chain + 1,
+                            (double)(export->after + export->chain_rows * export->thin + 1),
+                            (double)export->all_rows + 1};
+    text_add_numbers(out, place, COUNT_OF(place), 0);
+    if (export->columns.count > 0)
         text_add_char(out, ',');
-        text_add_number(out, values[i * stride]);
-    }
+    text_add_numbers(out, values, export->columns.count, 0);
     text_add_char(out, '\n');
 }
 
@@ -42,10 +40,9 @@ static void json_begin_chain(const Export *export, Text *out) {
                 export->chain + 1);
 }
 
-static void json_row(const Export *export, const double *values, size_t stride, Text *out) {
+static void json_row(const Export *export, const double *values, Text *out) {
     text_add(out, export->chain_rows > 0 ? ",[" : "[");
-    for (size_t i = 0; i < export->columns.count; i++)
-        json_number(out, NULL, values[i * stride]);
+    text_add_numbers(out, values, export->columns.count, '"');
     json_end_array(out);
 }
 
@@ -92,8 +89,8 @@ static bool fill_block(void *state, Text *out, bool *done, Error *error) {
     Export *export = state;
     while (export->chain < export->end_chain && out->length < STREAM_BLOCK_BYTES && !out->failed) {
         if (export->chunk_row < export->chunk.n_rows) {
-            export->form->row(export, export->chunk.values + export->chunk_row++,
-                              export->chunk.n_rows, out);
+            export->form->row(
+                export, export->chunk.values + export->chunk_row++ * export->columns.count, out);
             export->chain_rows++;
             export->all_rows++;
             continue;

@@ -11,8 +11,7 @@ typedef struct {
     const char *content_type;
     void (*begin)(const Export *, Text *);
     void (*begin_chain)(const Export *, Text *);
-    /* The row's values are `stride` apart. */
-    void (*row)(const Export *, const double *values, size_t stride, Text *);
+    void (*row)(const Export *, const double *values, Text *);
     const char *chain_end, *end;
     /* Runs before `begin`, and may change the columns, the limit and `end`. */
     bool (*prepare)(Request *, Export *, Error *);

@@ -2,9 +2,7 @@
 #include "api/export.h"
 #include "api/handlers.h"
 
-#include <endian.h>
 #include <stdio.h>
-#include <string.h>
 
 /* The magic string, the version and the header's length come first. NumPy aligns the data to 64. */
 enum { PREFIX_BYTES = 10, HEADER_BYTES = 192 - PREFIX_BYTES };
@@ -26,13 +24,9 @@ static void begin(const Export *export, Text *out) {
     text_printf(out, "%-*s\n", HEADER_BYTES - 1, header);
 }
 
-static void write_row(const Export *export, const double *values, size_t stride, Text *out) {
-    for (size_t i = 0; i < export->columns.count; i++) {
-        uint64_t bits;
-        memcpy(&bits, &values[i * stride], sizeof bits);
-        bits = htole64(bits);
-        text_add_bytes(out, &bits, sizeof bits);
-    }
+/* The store builds only where doubles are little-endian. */
+static void write_row(const Export *export, const double *values, Text *out) {
+    text_add_bytes(out, values, export->columns.count * sizeof *values);
 }
 
 bool draws_npy(Request *request, Error *error) {

@@ -18,6 +18,7 @@ typedef struct {
     const char *method;
     double thin, seed;
     ChainReport report;
+    size_t places[COUNT_OF(nuts_columns)]; /* among the sampler's columns, or past them */
 } StanFile;
 
 static bool read_settings(Request *request, const Export *export, StanFile *file, Error *error) {
@@ -84,6 +85,9 @@ static bool prepare(Request *request, Export *export, Error *error) {
         return out_of_memory(error);
     if (!read_settings(request, export, file, error) || !choose_columns(request, export, error))
         return false;
+    for (size_t i = 0; i < COUNT_OF(nuts_columns); i++)
+        file->places[i] =
+            names_find(export->layout->stat_names, export->layout->n_stats, nuts_columns[i]);
     export_cut_to_shortest(export, 0, export->job.n_chains);
     /* A chain's time is not kept by phase. */
     double seconds = file->report.snapshot.cpu_s;
@@ -160,17 +164,16 @@ static void begin(const Export *export, Text *out) {
     text_add_char(out, '\n');
 }
 
-static void write_row(const Export *export, const double *values, size_t stride, Text *out) {
-    const JobLayout *layout = export->layout;
-    for (size_t i = 0; i < COUNT_OF(nuts_columns); i++) {
-        size_t place = names_find(layout->stat_names, layout->n_stats, nuts_columns[i]);
-        text_add(out, i ? "," : "");
-        text_add_number(out, place < layout->n_stats ? values[place * stride] : 0);
-    }
-    for (size_t i = layout->n_stats; i < export->columns.count; i++) {
+static void write_row(const Export *export, const double *values, Text *out) {
+    const StanFile *file = export->state;
+    size_t n_stats = export->layout->n_stats;
+    double stats[COUNT_OF(nuts_columns)];
+    for (size_t i = 0; i < COUNT_OF(stats); i++)
+        stats[i] = file->places[i] < n_stats ? values[file->places[i]] : 0;
+    text_add_numbers(out, stats, COUNT_OF(stats), 0);
+    if (export->columns.count > n_stats)
         text_add_char(out, ',');
-        text_add_number(out, values[i * stride]);
-    }
+    text_add_numbers(out, values + n_stats, export->columns.count - n_stats, 0);
     text_add_char(out, '\n');
 }
 

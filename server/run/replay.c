@@ -69,8 +69,7 @@ ChainReplay replay_source(Replay *replay) {
 }
 
 size_t replay_memory(const Replay *replay) {
-    size_t bytes = replay->range.count * replay->range.n_columns * sizeof(double);
-    return replay->n_chains * MIN(bytes, (size_t)DRAW_READER_BYTES);
+    return replay->n_chains * draw_reader_memory(replay->range.n_columns, replay->range.count);
 }
 
 static bool has_warning(const JobSummary *summary, const char *code) {

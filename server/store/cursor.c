@@ -3,6 +3,7 @@
 #include "util/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct DrawCursor {
     DrawReader *reader;
@@ -31,9 +32,8 @@ bool draw_cursor_next(DrawCursor *cursor, double *row, Error *error) {
         if (cursor->chunk.n_rows == 0)
             return error_set(error, ERROR_INTERNAL, "a draw was read past the end of its range");
     }
-    for (size_t c = 0; c < cursor->n_columns; c++)
-        row[c] = cursor->chunk.values[c * cursor->chunk.n_rows + cursor->next];
-    cursor->next++;
+    memcpy(row, cursor->chunk.values + cursor->next++ * cursor->n_columns,
+           cursor->n_columns * sizeof *row);
     return true;
 }
 

@@ -14,7 +14,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tiles hold doubles as
 enum {
     TILE_VALUES = 4096,
     SEGMENT_DRAWS = 8192,
-    CHUNK_VALUES = DRAW_READER_BYTES / sizeof(double)
+    /* A chunk stays in the cache; but if it were shorter than a segment, each tile of a wide job
+     * would be fetched several times. */
+    CHUNK_BYTES = 1 << 20,
+    CHUNK_LEAST_ROWS = 32,
+    CHUNK_MOST_BYTES = 16 << 20,
 };
 
 /* The end of the run of columns from `column` that are all saved or all scratch. */
@@ -109,10 +113,10 @@ struct DrawReader {
     Wanted *wanted;  /* by column, so that each tile is fetched once */
     double *buffer;
 
-    /* The reading of one segment: column p goes to values + p * stride. */
+    /* The reading of one segment: place p of row r goes to values[p * across + r * down]. */
     double *values;
-    size_t stride, max_rows, n_rows, n_found;
-    uint64_t segment_first, segment_draws;
+    size_t across, down, max_rows, n_rows, n_found;
+    uint64_t segment_first, segment_draws; /* of the last tile seen */
 };
 
 static int compare_wanted(const void *left, const void *right) {
@@ -129,9 +133,13 @@ DrawReader *draw_reader_new(Store *store, const DrawRange *range, Error *error) 
         out_of_memory(error);
         return NULL;
     }
-    for (size_t i = 0; i < range->n_columns; i++)
+    bool is_sorted = true;
+    for (size_t i = 0; i < range->n_columns; i++) {
         wanted[i] = (Wanted){range->columns[i], i};
-    qsort(wanted, range->n_columns, sizeof *wanted, compare_wanted);
+        is_sorted &= i == 0 || range->columns[i - 1] <= range->columns[i];
+    }
+    if (!is_sorted)
+        qsort(wanted, range->n_columns, sizeof *wanted, compare_wanted);
     *reader = (DrawReader){.store = store, .range = *range, .wanted = wanted};
     return reader;
 }
@@ -144,72 +152,71 @@ void draw_reader_free(DrawReader *reader) {
     free(reader);
 }
 
-static bool take_segment(void *context, DbRow *row, Error *error) {
-    (void)error;
-    DrawReader *reader = context;
-    reader->segment_first = (uint64_t)db_int(row, 0);
-    reader->segment_draws = (uint64_t)db_int(row, 1);
-    return true;
+static size_t chunk_rows(size_t n_columns, uint64_t count) {
+    size_t row_bytes = MAX(n_columns, (size_t)1) * sizeof(double);
+    size_t rows = MIN(MAX(CHUNK_BYTES / row_bytes, CHUNK_LEAST_ROWS), CHUNK_MOST_BYTES / row_bytes);
+    return MAX(MIN(MIN(rows, SEGMENT_DRAWS), count), 1);
+}
+
+size_t draw_reader_memory(size_t n_columns, uint64_t count) {
+    return n_columns * (sizeof(Wanted) + chunk_rows(n_columns, count) * sizeof(double));
 }
 
 static bool take_tile(void *context, DbRow *row, Error *error) {
     (void)error;
     DrawReader *reader = context;
     const DrawRange *range = &reader->range;
-    size_t first_column = (size_t)db_int(row, 0), size;
-    const char *tile = db_blob(row, 1, &size);
-    size_t column_bytes = reader->segment_draws * sizeof(double);
+    reader->segment_first = (uint64_t)db_int(row, 0);
+    reader->segment_draws = (uint64_t)db_int(row, 1);
+    uint64_t skipped = range->first - reader->segment_first;
+    if (skipped >= reader->segment_draws)
+        return true;
+    uint64_t in_segment = (reader->segment_draws - 1 - skipped) / range->step + 1;
+    size_t n_rows = reader->n_rows = MIN(MIN(in_segment, range->count), reader->max_rows);
+    size_t first_column = (size_t)db_int(row, 2), size, down = reader->down;
+    const char *tile = db_blob(row, 3, &size);
+    size_t column_bytes = reader->segment_draws * sizeof(double), width = size / column_bytes;
+    size_t step_bytes = range->step * sizeof(double);
     for (; reader->n_found < range->n_columns; reader->n_found++) {
         Wanted wanted = reader->wanted[reader->n_found];
-        if (wanted.column - first_column >= size / column_bytes)
+        if (wanted.column - first_column >= width)
             break;
         /* The tile need not be aligned. */
-        const char *from = tile + (wanted.column - first_column) * column_bytes +
-                           (range->first - reader->segment_first) * sizeof(double);
-        double *to = reader->values + wanted.place * reader->stride;
-        if (range->step == 1)
-            memcpy(to, from, reader->n_rows * sizeof *to);
+        const char *from =
+            tile + (wanted.column - first_column) * column_bytes + skipped * sizeof(double);
+        double *to = reader->values + wanted.place * reader->across;
+        if (range->step == 1 && down == 1)
+            memcpy(to, from, n_rows * sizeof *to);
         else
-            for (size_t r = 0; r < reader->n_rows; r++)
-                memcpy(to + r, from + r * range->step * sizeof *to, sizeof *to);
+            for (size_t r = 0; r < n_rows; r++)
+                memcpy(to + r * down, from + r * step_bytes, sizeof *to);
     }
     return true;
 }
 
-static bool draws_are_gone(Error *error) {
-    return error_set(error, ERROR_NOT_FOUND, "these draws are no longer stored");
-}
-
-/* Reads the part of the range that lies in its first segment. A stride of 0 packs the columns. */
+/* Reads the part of the range that lies in its first segment. Asking for a draw that starts no
+ * segment finds the last tile of its segment, and so tells where that starts. */
 static bool read_segment(void *context, Db *db, Error *error) {
     DrawReader *reader = context;
     DrawRange *range = &reader->range;
-    reader->segment_first = reader->segment_draws = 0;
-    if (!db_query(db,
-                  "SELECT first_draw, n_draws FROM tiles WHERE job = $1 AND chain = $2 "
-                  "AND first_draw <= $3 ORDER BY first_draw DESC, first_column DESC LIMIT 1",
-                  DB_ARGS(DB_INT(range->job_key), DB_INT(range->chain), DB_INT(range->first)),
-                  take_segment, reader, error))
-        return false;
+    bool is_known = range->first - reader->segment_first < reader->segment_draws;
+    uint64_t start = is_known ? reader->segment_first : range->first;
     /* A job that keeps no columns has no tiles, but its draws can still be counted out. */
-    uint64_t end = range->n_columns ? reader->segment_first + reader->segment_draws : UINT64_MAX;
-    if (range->first >= end)
-        return draws_are_gone(error);
-    uint64_t in_segment = (end - 1 - range->first) / range->step + 1;
-    reader->n_rows = MIN(MIN(in_segment, range->count), reader->max_rows);
-    if (reader->stride == 0)
-        reader->stride = reader->n_rows;
-    for (reader->n_found = 0; reader->n_found < range->n_columns;) {
+    reader->n_rows = MIN(range->count, reader->max_rows);
+    for (reader->n_found = 0; reader->n_found < range->n_columns; start = reader->segment_first) {
         size_t before = reader->n_found;
+        reader->segment_draws = 0;
         if (!db_query(db,
-                      "SELECT first_column, doubles FROM tiles WHERE job = $1 AND chain = $2 AND "
-                      "first_draw = $3 AND first_column <= $4 ORDER BY first_column DESC LIMIT 1",
-                      DB_ARGS(DB_INT(range->job_key), DB_INT(range->chain),
-                              DB_INT(reader->segment_first), DB_INT(reader->wanted[before].column)),
+                      "SELECT first_draw, n_draws, first_column, doubles FROM tiles "
+                      "WHERE job = $1 AND chain = $2 AND (first_draw, first_column) <= ($3, $4) "
+                      "ORDER BY first_draw DESC, first_column DESC LIMIT 1",
+                      DB_ARGS(DB_INT(range->job_key), DB_INT(range->chain), DB_INT(start),
+                              DB_INT(reader->wanted[before].column)),
                       take_tile, reader, error))
             return false;
-        if (reader->n_found == before)
-            return draws_are_gone(error);
+        if (range->first - reader->segment_first >= reader->segment_draws ||
+            (reader->n_found == before && start == reader->segment_first))
+            return error_set(error, ERROR_NOT_FOUND, "these draws are no longer stored");
     }
     range->first += reader->n_rows * range->step;
     range->count -= reader->n_rows;
@@ -218,17 +225,17 @@ static bool read_segment(void *context, Db *db, Error *error) {
 
 bool draw_reader_next(DrawReader *reader, DrawChunk *chunk, Error *error) {
     *chunk = (DrawChunk){0};
+    size_t width = reader->range.n_columns;
     if (reader->range.count == 0)
         return true;
     if (!reader->buffer) {
-        size_t width = MAX(reader->range.n_columns, (size_t)1);
-        size_t rows = MIN(MAX(CHUNK_VALUES / width, (size_t)1), (size_t)SEGMENT_DRAWS);
-        reader->max_rows = MIN(rows, reader->range.count);
-        if (!(reader->buffer = malloc(reader->max_rows * width * sizeof(double))))
+        reader->max_rows = chunk_rows(width, reader->range.count);
+        reader->across = 1;
+        reader->down = width;
+        reader->values = reader->buffer = malloc((reader->max_rows * width + 1) * sizeof(double));
+        if (!reader->buffer)
             return out_of_memory(error);
     }
-    reader->values = reader->buffer;
-    reader->stride = 0;
     if (!store_read(reader->store, read_segment, reader, error))
         return false;
     *chunk = (DrawChunk){reader->values, reader->n_rows};
@@ -261,8 +268,9 @@ SeriesSet *store_read_columns(Store *store, int64_t job_key, const uint64_t *cou
         for (size_t i = 0; i < n_columns; i++)
             series[i * n_chains + c] = (Series){values + i * counts[c], counts[c]};
         reader->range.chain = c;
-        reader->range.first = 0;
-        reader->range.count = reader->stride = reader->max_rows = counts[c];
+        reader->range.first = reader->segment_draws = 0;
+        reader->range.count = reader->across = reader->max_rows = counts[c];
+        reader->down = 1;
         reader->values = values;
         ok = store_read(store, read_whole_range, reader, error);
     }

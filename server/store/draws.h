@@ -18,15 +18,16 @@ typedef struct {
     uint64_t first, count, step; /* `count` draws: first, first + step, ...; all committed */
 } DrawRange;
 
-/* Column c of row r is values[c * n_rows + r]. */
+/* Column c of row r is values[r * n_columns + c]. */
 typedef struct {
     const double *values;
     size_t n_rows; /* 0 at the end */
 } DrawChunk;
 
-/* Holds DRAW_READER_BYTES at most, or one row. Any thread may use it, one at a time. */
+/* Any thread may use it, one at a time. */
 typedef struct DrawReader DrawReader;
-enum { DRAW_READER_BYTES = 8 << 20 };
+/* The bytes that a reader of so many columns and draws holds. They stop growing with the draws. */
+size_t draw_reader_memory(size_t n_columns, uint64_t count);
 
 /* Copies the range. */
 DrawReader *draw_reader_new(Store *, const DrawRange *, Error *);

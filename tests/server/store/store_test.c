@@ -166,7 +166,7 @@ static bool read_and_check(Fixture *f, DrawRange range) {
     while ((ok = draw_reader_next(reader, &chunk, &error)) && chunk.n_rows > 0) {
         for (size_t c = 0; c < range.n_columns; c++)
             for (size_t r = 0; r < chunk.n_rows; r++)
-                assert_cell(chunk.values[c * chunk.n_rows + r], range.chain,
+                assert_cell(chunk.values[r * range.n_columns + c], range.chain,
                             range.first + (n_read + r) * range.step, range.columns[c]);
         n_read += chunk.n_rows;
     }
