@@ -77,7 +77,7 @@ bool codec_finish(Codec *codec, const char *what, Error *error) {
     free(codec->bytes);
     codec->bytes = NULL;
     codec->size = 0;
-    return error_set(error, ERROR_LIMIT, "out of memory while saving %s", what);
+    return out_of_memory(error);
 }
 
 void codec_bool(Codec *codec, bool *value) {

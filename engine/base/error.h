@@ -53,6 +53,12 @@ bool error_at_field(Error *, const char *format, ...) PRINTF_LIKE(2, 3);
 bool error_append(Error *, const char *format, ...) PRINTF_LIKE(2, 3);
 bool error_prepend(Error *, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* For a failed allocation that has no trap: the machine's fault, not the request's. */
+static inline bool out_of_memory(Error *error) {
+    error_set(error, ERROR_UNAVAILABLE, "the daemon is out of memory");
+    return false;
+}
+
 /* A non-local exit, for passes that own only arena memory: `if (setjmp(trap.jump)) ...`. */
 typedef struct {
     jmp_buf jump;

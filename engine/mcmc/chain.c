@@ -73,7 +73,7 @@ static bool make_chains(ChainSet *set, Target *const *targets, Error *error) {
 ChainSet *chain_set_new(const ChainSettings *settings, Target *const *targets, Error *error) {
     ChainSet *set = calloc(1, sizeof *set);
     if (!set) {
-        error_set(error, ERROR_LIMIT, "out of memory");
+        out_of_memory(error);
         return NULL;
     }
     set->settings = *settings;

@@ -33,7 +33,7 @@ static bool check_covariance(OptionMatrix covariance, Error *error) {
                                  i + 1, j + 1, c[i * n + j], j + 1, i + 1, c[j * n + i]);
     double *factor = malloc(n * n * sizeof *factor);
     if (!factor)
-        return error_set(error, ERROR_LIMIT, "not enough memory to check the covariance");
+        return out_of_memory(error);
     bool is_definite = mh_factor_covariance(covariance, factor);
     free(factor);
     return is_definite ||

@@ -136,7 +136,7 @@ static void run_round(Climb *climb, double *z) {
         loss(climb, z, z, 0, 0);
     else if (lbfgs((int)dim, z, NULL, loss, count_iteration, climb, &settings) ==
              LBFGSERR_OUTOFMEMORY)
-        climb->failed = !error_set(climb->error, ERROR_LIMIT, "no memory to find the mode");
+        climb->failed = !out_of_memory(climb->error);
 }
 
 static void reset_scale(Climb *climb, Rng *rng) {
@@ -183,7 +183,7 @@ static bool search(Climb climb, double *x) {
     *result = (ModeSearch){.log_density = -INFINITY};
     double *z = lbfgs_malloc((int)dim + 1), *memory = calloc(CLIMB_VECTORS * dim + 1, sizeof *z);
     if (!z || !memory) {
-        climb.failed = !error_set(error, ERROR_LIMIT, "no memory to find the mode");
+        climb.failed = !out_of_memory(error);
         goto done;
     }
     double **vectors[CLIMB_VECTORS] = {

@@ -100,7 +100,7 @@ bool start_from_mode(Chain *chain, Error *error) {
     size_t room = MAX(chain->target->dim, chain->target->declared_dim) + 1;
     double *memory = calloc(10 * room, sizeof *memory);
     if (!memory)
-        return error_set(error, ERROR_LIMIT, "no memory to find the mode");
+        return out_of_memory(error);
     Work work = {.chain = chain,
                  .start = memory,
                  .mode = memory + room,

@@ -72,7 +72,7 @@ bool builtin_complete_data(const Builtin *builtin, const DataSet *given, Arena *
                            DataSet *complete, Error *error) {
     DataItem *items = ARENA_NEW(arena, DataItem, given->count + builtin->n_data);
     if (!items)
-        return error_set(error, ERROR_LIMIT, "not enough memory for the data");
+        return out_of_memory(error);
     size_t count = 0;
     for (; count < given->count; count++)
         items[count] = given->items[count];

@@ -148,7 +148,7 @@ Model *model_new(const StanProgram *program, const DataSet *data, const ModelSet
                  Error *error) {
     Model *model = calloc(1, sizeof *model);
     if (!model) {
-        error_set(error, ERROR_LIMIT, "out of memory");
+        out_of_memory(error);
         return NULL;
     }
     model->program = program;

@@ -60,7 +60,7 @@ static void prepare(void *context) {
 ModelQuery *model_query_new(const Model *model, Error *error) {
     ModelQuery *query = calloc(1, sizeof *query);
     if (!query) {
-        error_set(error, ERROR_LIMIT, "out of memory");
+        out_of_memory(error);
         return NULL;
     }
     query->model = model;

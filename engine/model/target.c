@@ -125,7 +125,7 @@ static void start_routines(void *context) {
 Target *model_target_new(const Model *model, Error *error) {
     ModelTarget *self = calloc(1, sizeof *self);
     if (!self) {
-        error_set(error, ERROR_LIMIT, "out of memory");
+        out_of_memory(error);
         return NULL;
     }
     self->target = (Target){.dim = model->layout.dim,

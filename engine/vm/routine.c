@@ -225,7 +225,7 @@ static Eval replay(RoutineState *state, const Request *request, Error *error) {
         .in = request->in, .out = ARENA_NEW(&arena, double, settings->n_out), .rng = request->rng};
     Eval eval = plain.out ? interpret_quietly(state, &plain, error) : EVAL_FAIL;
     if (!plain.out)
-        error_set(error, ERROR_LIMIT, "out of memory");
+        out_of_memory(error);
     arena_free(&arena);
     return eval;
 }

@@ -2,7 +2,6 @@
 
 #include "api/api.h"
 #include "store/draws.h"
-#include "util/memory.h"
 #include "util/names.h"
 
 #include <stdlib.h>

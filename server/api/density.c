@@ -6,7 +6,6 @@
 #include "spec/options.h"
 #include "spec/tabular.h"
 #include "util/json.h"
-#include "util/memory.h"
 #include "util/problem.h"
 
 #include <math.h>

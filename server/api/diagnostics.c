@@ -5,7 +5,6 @@
 #include "store/chains.h"
 #include "store/draws.h"
 #include "util/json.h"
-#include "util/memory.h"
 
 #include <math.h>
 

@@ -2,7 +2,6 @@
 #include "api/export.h"
 #include "api/handlers.h"
 #include "util/json.h"
-#include "util/memory.h"
 
 static void csv_begin(const Export *export, Text *out) {
     text_add(out, ".chain,.iteration,.draw");

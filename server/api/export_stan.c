@@ -4,7 +4,6 @@
 #include "api/handlers.h"
 #include "spec/fields.h"
 #include "store/chains.h"
-#include "util/memory.h"
 #include "util/names.h"
 
 #include <math.h>

@@ -2,7 +2,6 @@
 #include "run/extend.h"
 #include "api/handlers.h"
 #include "spec/options.h"
-#include "util/memory.h"
 
 typedef struct {
     int64_t more;

@@ -6,7 +6,6 @@
 #include "spec/prediction.h"
 #include "store/draws.h"
 #include "util/json.h"
-#include "util/memory.h"
 #include "util/names.h"
 
 #include <math.h>

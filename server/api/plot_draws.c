@@ -1,7 +1,6 @@
 #include "api/plot_draws.h"
 
 #include "store/draws.h"
-#include "util/memory.h"
 #include "util/names.h"
 
 #include <math.h>

@@ -2,7 +2,6 @@
 #include "api/plot_draws.h"
 #include "run/progress.h"
 #include "store/draws.h"
-#include "util/memory.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,6 @@
 #include "api/columns.h"
 #include "api/handlers.h"
 #include "spec/prediction.h"
-#include "util/memory.h"
 
 static bool check_parameters_saved(const JobLayout *layout, Arena *arena, Error *error) {
     Columns parameters;

@@ -6,7 +6,6 @@
 #include "lang/lang.h"
 #include "store/chains.h"
 #include "store/cursor.h"
-#include "util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,6 @@
 #include "api/handlers.h"
 #include "http/multipart.h"
 #include "util/json.h"
-#include "util/memory.h"
 #include "util/timestamp.h"
 
 enum { LONGEST_WAIT_S = 300 };

@@ -5,7 +5,6 @@
 #include "api/handlers.h"
 #include "store/draws.h"
 #include "util/json.h"
-#include "util/memory.h"
 #include "util/number.h"
 
 #include <math.h>

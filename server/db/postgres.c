@@ -6,7 +6,6 @@
  * it fails, a later statement or the commit says so. */
 #include "db/driver.h"
 #include "db/notices.h"
-#include "util/memory.h"
 
 #include <endian.h>
 #include <libpq-fe.h>

@@ -9,8 +9,6 @@
  * disk with no free block. */
 #include "db/driver.h"
 
-#include "util/memory.h"
-
 #include <errno.h>
 #include <sqlite3.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 /* From a method and a path to a route. */
 #include "base/suggest.h"
 #include "http/exchange.h"
-#include "util/memory.h"
 
 #include <string.h>
 

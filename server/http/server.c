@@ -1,7 +1,6 @@
 /* Starting and stopping. */
 #include "http/exchange.h"
 #include "util/log.h"
-#include "util/memory.h"
 #include "util/timestamp.h"
 
 #include <errno.h>

@@ -1,7 +1,5 @@
 #include "plot/panels.h"
 
-#include "util/memory.h"
-
 void panels_note_nonfinite(Figure *figure, const char *name, SeriesSet draws) {
     size_t count = 0;
     for (size_t c = 0; c < draws.n_chains; c++) {

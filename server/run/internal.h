@@ -4,7 +4,6 @@
 #include "run/job.h"
 #include "run/peers.h"
 #include "run/watches.h"
-#include "util/memory.h"
 
 typedef enum {
     REQUEST_SUBMIT,

@@ -1,7 +1,6 @@
 #include "run/judge.h"
 
 #include "mcmc/mh.h"
-#include "util/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "run/replay.h"
 
 #include "store/cursor.h"
-#include "util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

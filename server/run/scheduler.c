@@ -24,7 +24,6 @@
 
 #include "run/guard.h"
 #include "run/threads.h"
-#include "util/memory.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

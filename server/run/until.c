@@ -1,7 +1,6 @@
 #include "run/until.h"
 
 #include "run/job.h"
-#include "util/memory.h"
 
 #include <math.h>
 #include <string.h>

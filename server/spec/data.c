@@ -4,7 +4,6 @@
 #include "spec/fields.h"
 #include "store/names.h"
 #include "util/json.h"
-#include "util/memory.h"
 #include "util/names.h"
 #include "util/number.h"
 

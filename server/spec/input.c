@@ -5,7 +5,6 @@
 #include "spec/data.h"
 #include "spec/fields.h"
 #include "spec/tabular.h"
-#include "util/memory.h"
 
 #include <string.h>
 

@@ -2,7 +2,6 @@
 
 #include "spec/data.h"
 #include "spec/fields.h"
-#include "util/memory.h"
 #include "util/names.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 
 #include "spec/fields.h"
 #include "table/overlay.h"
-#include "util/memory.h"
 #include "util/names.h"
 
 #include <string.h>

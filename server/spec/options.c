@@ -3,7 +3,6 @@
 #include "spec/data.h"
 #include "spec/fields.h"
 #include "util/json.h"
-#include "util/memory.h"
 
 #include <stdio.h>
 #include <string.h>

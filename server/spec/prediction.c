@@ -6,7 +6,6 @@
 #include "spec/tabular.h"
 #include "store/cursor.h"
 #include "table/overlay.h"
-#include "util/memory.h"
 
 #include <string.h>
 

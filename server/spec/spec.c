@@ -5,7 +5,6 @@
 #include "spec/options.h"
 #include "spec/tabular.h"
 #include "util/json.h"
-#include "util/memory.h"
 #include "util/names.h"
 
 #include <math.h>

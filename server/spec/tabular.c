@@ -3,7 +3,6 @@
 #include "spec/fields.h"
 #include "table/uses.h"
 #include "util/json.h"
-#include "util/memory.h"
 
 #include <ctype.h>
 #include <stdio.h>

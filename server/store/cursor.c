@@ -1,7 +1,5 @@
 #include "store/cursor.h"
 
-#include "util/memory.h"
-
 #include <stdlib.h>
 #include <string.h>
 

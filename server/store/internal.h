@@ -3,7 +3,6 @@
 
 #include "db/db.h"
 #include "store/write.h"
-#include "util/memory.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

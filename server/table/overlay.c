@@ -1,7 +1,6 @@
 #include "table/overlay.h"
 
 #include "table/internal.h"
-#include "util/memory.h"
 
 #include <string.h>
 

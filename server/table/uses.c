@@ -1,7 +1,6 @@
 #include "table/uses.h"
 
 #include "table/internal.h"
-#include "util/memory.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 #include "util/text.h"
 
-#include "util/memory.h"
 #include "util/number.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 static char *grow(Text *text, size_t extra) {
     size_t capacity = MAX(text->length + extra + 1, 2 * text->capacity + 1000);
@@ -91,24 +91,10 @@ void text_printf(Text *text, const char *format, ...) {
     text->length += length;
 }
 
-/* The table of RFC 3629, section 4. */
 size_t utf8_character(const char *at, const char *end) {
-    const unsigned char *bytes = (const unsigned char *)at;
-    unsigned lead = bytes[0];
-    if (lead < 0x80)
-        return 1;
-    size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    if (lead < 0xC2 || lead > 0xF4 || length > (size_t)(end - at))
-        return 0;
-    unsigned lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-    unsigned highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-    if (bytes[1] < lowest || bytes[1] > highest)
-        return 0;
-    for (size_t i = 2; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-    }
-    return length;
+    utf8proc_int32_t character;
+    utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)at, end - at, &character);
+    return (size_t)MAX(length, 0);
 }
 
 void text_add_escaped(Text *text, const char *string) {
