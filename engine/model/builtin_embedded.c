@@ -5,8 +5,8 @@
 
 #define FOLDER "engine/model/builtins/"
 #define PROGRAM(name) EMBED(builtin_##name##_source, FOLDER #name ".stan")
-#define PROGRAM_WITH_SPREAD(name) \
-    EMBED_JOINED(builtin_##name##_source, FOLDER "spread.stanfunctions", FOLDER #name ".stan")
+#define PROGRAM_WITH_PRIORS(name) \
+    EMBED_JOINED(builtin_##name##_source, FOLDER "priors.stanfunctions", FOLDER #name ".stan")
 
 PROGRAM(normal);
 PROGRAM(multi_normal);
@@ -16,11 +16,11 @@ PROGRAM(correlated_normal);
 PROGRAM(mixture);
 PROGRAM(banana);
 PROGRAM(funnel);
-PROGRAM_WITH_SPREAD(linear_regression);
-PROGRAM_WITH_SPREAD(logistic_regression);
-PROGRAM_WITH_SPREAD(poisson_regression);
+PROGRAM_WITH_PRIORS(linear_regression);
+PROGRAM_WITH_PRIORS(logistic_regression);
+PROGRAM_WITH_PRIORS(poisson_regression);
 PROGRAM(ab_test);
-PROGRAM_WITH_SPREAD(hierarchical_means);
+PROGRAM_WITH_PRIORS(hierarchical_means);
 
 // clang-format off
 #define SIZE(key, text) {{.name = (key)}, text, true, false}
@@ -44,7 +44,7 @@ PROGRAM_WITH_SPREAD(hierarchical_means);
 
 #define PREDICTORS                                                    \
     SIZE("N", "Number of rows."), SIZE("K", "Number of predictors."), \
-        REQUIRED("X", "Predictors: N rows of K numbers, with no column for the intercept.")
+        REQUIRED("X", "Predictors: N rows of K numbers. The intercept needs no column.")
 #define NEW_PREDICTORS                                                                      \
     NEW_ROWS("N_new", "X_new",                                                              \
              "Rows like those of X, for which to give the expected outcome mean_new and a " \

@@ -37,6 +37,7 @@ static void distributions_have_their_moments(void **state) {
         expect_moments(fit(*state, cases[k].model, cases[k].data), cases[k].name, cases[k].mean,
                        sqrt(cases[k].variance));
     assert_string_equal(reply_string(fit(*state, "funnel", ""), "summary.verdict"), "warning");
+    expect_warning(fit(*state, "mixture", "'means': [0, 50]"), "rhat", "separate modes");
 }
 
 #define ROWS 400
@@ -79,6 +80,59 @@ static void regressions_work_at_any_scale(void **state) {
         expect_estimate(job, "intercept", log(2), sqrt(1.0 / 400));
         daemon_forget(*state);
     }
+}
+
+static const char *extended(Daemon *daemon, const char *list, double value) {
+    return daemon_printf(daemon, "%s%s%.17g", list, *list ? "," : "", value);
+}
+
+/* The slopes of a year and its square are thousands of times their predictors' scale. */
+static void priors_leave_correlated_predictors_alone(void **state) {
+    const char *rows = "", *heights = "", *counts = "";
+    for (int year = 1990; year <= 2020; year++) {
+        double square = pow(year - 2005, 2);
+        rows = daemon_printf(*state, "%s%s[%d,%d]", rows, *rows ? "," : "", year, year * year);
+        heights = extended(*state, heights, 0.05 * square + (year % 2 ? 1 : -1));
+        counts = extended(*state, counts, round(exp(4 - 0.01 * square)));
+    }
+    const Reply *job = fit(*state, "linear_regression",
+                           daemon_printf(*state, "'X': [%s], 'y': [%s]", rows, heights));
+    assert_float_equal(fit_statistic(job, "beta[2]", "mean"), 0.05, 0.002);
+    job = fit(*state, "poisson_regression",
+              daemon_printf(*state, "'X': [%s], 'y': [%s]", rows, counts));
+    assert_float_equal(fit_statistic(job, "beta[2]", "mean"), -0.01, 0.0003);
+}
+
+static void priors_leave_a_skewed_predictor_alone(void **state) {
+    const char *rows = "", *ys = "";
+    for (int i = 0; i < ROWS; i++) {
+        double x = exp(0.02 * i - 3), uniform = fmod(i * (sqrt(5) - 1) / 2, 1);
+        rows = daemon_printf(*state, "%s%s[%g]", rows, i ? "," : "", x);
+        ys = extended(*state, ys, uniform < 1 / (1 + exp(1.5 - x)));
+    }
+    const Reply *job =
+        fit(*state, "logistic_regression", daemon_printf(*state, "'X': [%s], 'y': [%s]", rows, ys));
+    assert_float_equal(fit_statistic(job, "beta[1]", "mean"), 1, 0.25);
+}
+
+/* The groups' means have an sd of 83, and the rows one of 10. */
+static void priors_leave_small_groups_alone(void **state) {
+    const char *groups = "2,3,4", *ys = "100,-90,60";
+    for (int i = 0; i < 200; i++) {
+        groups = extended(*state, groups, 1);
+        ys = extended(*state, ys, sin(i));
+    }
+    const Reply *job = fit(*state, "hierarchical_means",
+                           daemon_printf(*state, "'group': [%s], 'y': [%s]", groups, ys));
+    assert_float_equal(fit_statistic(job, "tau", "q50"), 83, 12);
+}
+
+static void a_column_of_ones_leaves_the_intercept_alone(void **state) {
+    const Reply *job = fit(*state, "linear_regression",
+                           "'X': [[1, 0], [1, 0], [1, 0], [1, 0], [1, 1], [1, 1], [1, 1], [1, 1]],"
+                           "'y': [4.9, 5.1, 4.9, 5.1, 6.9, 7.1, 6.9, 7.1]");
+    assert_float_equal(fit_statistic(job, "intercept", "q5"), 4.88, 0.05);
+    assert_float_equal(fit_statistic(job, "intercept", "q95"), 5.12, 0.05);
 }
 
 /* One row leaves a funnel between the level and sigma, which slice sampling takes in its stride. */
@@ -174,6 +228,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distributions_have_their_moments),
         cmocka_unit_test(regressions_work_at_any_scale),
+        cmocka_unit_test(priors_leave_correlated_predictors_alone),
+        cmocka_unit_test(priors_leave_a_skewed_predictor_alone),
+        cmocka_unit_test(priors_leave_small_groups_alone),
+        cmocka_unit_test(a_column_of_ones_leaves_the_intercept_alone),
         cmocka_unit_test(tiny_and_constant_data_still_give_an_answer),
         cmocka_unit_test(the_ab_test_has_its_exact_posterior),
         cmocka_unit_test(hierarchical_means_agree_with_the_model_written_out),

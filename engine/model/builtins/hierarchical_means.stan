@@ -12,7 +12,6 @@ transformed data {
   int J = max(group);
   real y_mean = mean(y);
   real y_scale = spread(y);
-  real prior_precision = inv_square(2.5 * y_scale);
   vector[J] count = rep_vector(0, J);
   vector[J] gap = rep_vector(0, J); // of each group's mean from y_mean
   real within = 0;
@@ -22,17 +21,20 @@ transformed data {
     gap[group[n]] += change / count[group[n]];
     within += change * (y[n] - y_mean - gap[group[n]]);
   }
+  // Where one group has most of the rows, the others may lie far beyond y_scale.
+  real group_scale = fmax(y_scale, sqrt(dot_self(gap) / sum(fmin(count, 1))));
+  real prior_precision = inv_square(2.5 * group_scale);
 }
 parameters {
   // The bounds start chains at the data's scale, and keep a perfect fit proper.
-  real<lower=0, upper=20 * y_scale> tau;
+  real<lower=0, upper=20 * group_scale> tau;
   real<lower=1e-9 * y_scale, upper=20 * y_scale> sigma;
 }
 model {
   vector[J] variance = count * square(tau) + square(sigma);
   vector[J] weight = count ./ variance;
   real precision = prior_precision + sum(weight);
-  tau ~ exponential(1 / y_scale);
+  tau ~ exponential(1 / group_scale);
   sigma ~ exponential(1 / y_scale);
   target += -(N - J) * log(sigma) - 0.5 * within / square(sigma);
   target += -0.5 * (sum(log(variance)) + log(precision));

@@ -5,7 +5,8 @@ data {
   vector<lower=0>[K] sds;
 }
 parameters {
-  real x;
+  // Chains start across all the components, so that R-hat shows it if they do not mix.
+  real<offset=(max(means) + min(means)) / 2, multiplier=fmax((max(means) - min(means)) / 3, min(sds))> x;
 }
 model {
   vector[K] terms;
