@@ -28,10 +28,10 @@ typedef JobSpec *SpecReader(Request *, const SpecRequest *, const SpecLimits *, 
 bool api_submit(Request *, SpecReader *, Error *);
 
 /* Work that runs on a worker, under a job's limits and the request timeout. */
-typedef bool Work(Request *, const SpecLimits *, Error *);
+typedef bool RequestWork(Request *, const SpecLimits *, Error *);
 /* From a handler, as its last act: pauses the request for the work. Afterwards `then` gets the
  * request, still paused, on any thread; with NULL the response is sent. */
-bool api_work(Request *, Work *, void (*then)(Request *), Error *);
+bool api_work(Request *, RequestWork *, void (*then)(Request *), Error *);
 
 /* Reads the parameter `wait`; 0 if it is absent. */
 bool api_wait_seconds(const Request *, double *seconds, Error *);
@@ -53,7 +53,7 @@ bool api_read_idempotency(const Request *, const SpecRequest *, const char **key
 /* Zeroed memory for request->state, or NULL with the Error set. */
 void *api_new_state(Request *, size_t size, Error *);
 
-/* For long loops in a Work. */
+/* For long loops in a RequestWork. */
 bool api_check_stop(const SpecLimits *, Error *);
 enum { API_MOST_VALUES = 10000000 };
 /* Refuses a reply of so many values if it is too large to build in memory; `field` asked for them.

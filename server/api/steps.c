@@ -10,7 +10,7 @@ static const double look_every_s = 3;
 
 typedef struct {
     Request *request;
-    Work *work;
+    RequestWork *work;
     void (*then)(Request *);
 } Task;
 
@@ -30,7 +30,7 @@ static void end_task(void *context, const Error *error) {
         task->then(task->request);
 }
 
-bool api_work(Request *request, Work *work, void (*then)(Request *), Error *error) {
+bool api_work(Request *request, RequestWork *work, void (*then)(Request *), Error *error) {
     const App *app = request->app;
     Task *task = arena_copy(&request->arena, &(Task){request, work, then}, sizeof *task);
     if (!task)

@@ -40,7 +40,8 @@ const char *db_name(const char *location);
 Db *db_open(const char *location, DbRole, Error *);
 void db_close(Db *);
 
-/* Sets ERROR_UNAVAILABLE, in words that name no host or user, and returns false. */
+/* These set the Error, in words that name no host or user, and return false. */
+bool db_disk_full(Error *);
 bool db_unreachable(Error *);
 /* Whether it is the database that was unavailable, and not memory, say. */
 bool db_was_unavailable(const Error *);

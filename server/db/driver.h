@@ -51,6 +51,3 @@ typedef struct {
 
 /* The spellings end with a NULL token. */
 bool db_translate(const char *sql, const DbSpelling *, Text *out, Error *);
-
-/* Returns false. */
-bool db_disk_full(Error *);

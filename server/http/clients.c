@@ -1,14 +1,14 @@
 #include "http/clients.h"
 
-#include "util/timestamp.h"
+#include "util/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
@@ -99,17 +99,21 @@ static void *watch_clients(void *context) {
     return NULL;
 }
 
-Clients *clients_new(double timeout_s, size_t limit) {
+Clients *clients_new(double timeout_s, size_t limit, Error *error) {
     Clients *clients = malloc(sizeof *clients);
-    if (!clients)
+    if (!clients) {
+        out_of_memory(error);
         return NULL;
+    }
     *clients = (Clients){.timeout_s = timeout_s,
                          .limit = limit,
                          .wake = eventfd(0, EFD_CLOEXEC),
                          .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (clients->wake >= 0 && pthread_create(&clients->thread, NULL, watch_clients, clients) == 0)
+    if (clients->wake < 0)
+        error_set(error, ERROR_UNAVAILABLE, "cannot open an eventfd: %s", strerror(errno));
+    else if (thread_start(&clients->thread, "clients", watch_clients, clients, error))
         return clients;
-    if (clients->wake >= 0)
+    else
         close(clients->wake);
     free(clients);
     return NULL;

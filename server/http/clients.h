@@ -3,15 +3,15 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "base/error.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
 typedef struct Clients Clients;
 typedef struct Client Client;
 
-/* NULL if threads or memory run out. */
-Clients *clients_new(double timeout_s, size_t limit);
+Clients *clients_new(double timeout_s, size_t limit, Error *);
 /* After every client has been closed. */
 void clients_free(Clients *);
 size_t clients_count(Clients *);

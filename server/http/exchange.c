@@ -3,6 +3,8 @@
  * the connection, and one in mid-body is impossible. */
 #include "http/exchange.h"
 
+#include "util/problem.h"
+
 #include <stdlib.h>
 
 /* All bodies in memory together may take this many times the largest. */
@@ -20,10 +22,6 @@ void request_drop_body(Request *request) {
     text_free(&request->body);
 }
 
-static bool fail_shutting_down(Error *error) {
-    return error_set(error, ERROR_UNAVAILABLE, "the daemon is shutting down");
-}
-
 bool request_pause(Request *request, Error *error) {
     Exchange *exchange = (Exchange *)request;
     HttpServer *server = exchange->server;
@@ -32,7 +30,7 @@ bool request_pause(Request *request, Error *error) {
     server->n_paused += exchange->paused;
     pthread_mutex_unlock(&server->pause_lock);
     if (!exchange->paused)
-        return fail_shutting_down(error);
+        return problem_shutting_down(error);
     client_excuse(exchange->client);
     MHD_suspend_connection(exchange->connection);
     return true;
@@ -80,7 +78,7 @@ static bool admit(Exchange *exchange, const char *method, const char *path, Erro
     const Request *request = &exchange->request;
     const char *token = server->settings.token;
     if (server->draining)
-        return fail_shutting_down(error);
+        return problem_shutting_down(error);
     if (client_is_excess(exchange->client))
         return error_set(error, ERROR_BUSY, "all %zu connections are in use (--max-connections)",
                          server->settings.max_connections);

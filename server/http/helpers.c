@@ -1,13 +1,13 @@
 #include "http/helpers.h"
 
-#include <pthread.h>
-#include <stdbool.h>
+#include "util/threads.h"
+
 #include <stdlib.h>
 
 struct Helpers {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    HelperJob *first, **end;
+    STAILQ_HEAD(, HelperJob) jobs;
     bool stopping;
     size_t n_threads;
     pthread_t threads[];
@@ -16,15 +16,13 @@ struct Helpers {
 static void *help(void *context) {
     Helpers *helpers = context;
     pthread_mutex_lock(&helpers->lock);
-    while (helpers->first || !helpers->stopping) {
-        if (!helpers->first) {
+    while (!STAILQ_EMPTY(&helpers->jobs) || !helpers->stopping) {
+        if (STAILQ_EMPTY(&helpers->jobs)) {
             pthread_cond_wait(&helpers->changed, &helpers->lock);
             continue;
         }
-        HelperJob job = *helpers->first;
-        helpers->first = job.next;
-        if (!job.next)
-            helpers->end = &helpers->first;
+        HelperJob job = *STAILQ_FIRST(&helpers->jobs);
+        STAILQ_REMOVE_HEAD(&helpers->jobs, link);
         pthread_mutex_unlock(&helpers->lock);
         job.run(job.context);
         pthread_mutex_lock(&helpers->lock);
@@ -33,15 +31,17 @@ static void *help(void *context) {
     return NULL;
 }
 
-Helpers *helpers_new(size_t count) {
+Helpers *helpers_new(size_t count, Error *error) {
     Helpers *helpers = calloc(1, sizeof *helpers + count * sizeof(pthread_t));
-    if (!helpers)
+    if (!helpers) {
+        out_of_memory(error);
         return NULL;
+    }
     pthread_mutex_init(&helpers->lock, NULL);
     pthread_cond_init(&helpers->changed, NULL);
-    helpers->end = &helpers->first;
+    STAILQ_INIT(&helpers->jobs);
     for (; helpers->n_threads < count; helpers->n_threads++) {
-        if (pthread_create(&helpers->threads[helpers->n_threads], NULL, help, helpers) != 0) {
+        if (!thread_start(&helpers->threads[helpers->n_threads], "helper", help, helpers, error)) {
             helpers_free(helpers);
             return NULL;
         }
@@ -51,9 +51,7 @@ Helpers *helpers_new(size_t count) {
 
 void helpers_add(Helpers *helpers, HelperJob *job) {
     pthread_mutex_lock(&helpers->lock);
-    job->next = NULL;
-    *helpers->end = job;
-    helpers->end = &job->next;
+    STAILQ_INSERT_TAIL(&helpers->jobs, job, link);
     pthread_cond_signal(&helpers->changed);
     pthread_mutex_unlock(&helpers->lock);
 }

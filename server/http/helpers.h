@@ -1,18 +1,20 @@
 /* A few threads that take short, blocking work off the event threads, first come first served. */
 #pragma once
 
+#include "base/error.h"
+
 #include <stddef.h>
+#include <sys/queue.h>
 
 typedef struct HelperJob {
     void (*run)(void *context);
     void *context;
-    struct HelperJob *next;
+    STAILQ_ENTRY(HelperJob) link;
 } HelperJob;
 
 typedef struct Helpers Helpers;
 
-/* NULL if threads or memory run out. */
-Helpers *helpers_new(size_t count);
+Helpers *helpers_new(size_t count, Error *);
 /* Borrows the job until it starts. Thread-safe. */
 void helpers_add(Helpers *, HelperJob *);
 /* Finishes the jobs that were added. */

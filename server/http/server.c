@@ -121,10 +121,11 @@ bool http_start(HttpServer *server, const Route *routes, size_t n_routes, void *
     server->routes = routes;
     server->n_routes = n_routes;
     server->app = app;
-    server->clients = clients_new(settings->client_timeout_s, settings->max_connections);
-    server->helpers = helpers_new(2 * settings->threads);
-    server->recent = recent_new();
-    if (!server->clients || !server->helpers || !server->recent)
+    if (!(server->clients =
+              clients_new(settings->client_timeout_s, settings->max_connections, error)) ||
+        !(server->helpers = helpers_new(2 * settings->threads, error)))
+        return false;
+    if (!(server->recent = recent_new()))
         return out_of_memory(error);
     struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)settings->tls_cert},
                                    {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)settings->tls_key},

@@ -43,11 +43,13 @@ static Census take_census(Runner *runner) {
     return census;
 }
 
-static JobSpec *take_spec(Request *submitted, int64_t key) {
-    for (Request *request = submitted; request; request = request->next) {
-        if (request->key == key) {
-            JobSpec *spec = request->spec;
-            request->spec = NULL;
+/* After its first claim a job may have been extended, so only the store's spec will do. */
+static JobSpec *take_spec(Changes *submitted, Lease lease) {
+    Change *change;
+    STAILQ_FOREACH (change, submitted, link) {
+        if (change->key == lease.key && lease.epoch == 1) {
+            JobSpec *spec = change->spec;
+            change->spec = NULL;
             return spec;
         }
     }
@@ -56,13 +58,9 @@ static JobSpec *take_spec(Request *submitted, int64_t key) {
 
 bool admit_claimed(Runner *runner, const Claim *claim, JobSpec *spec, Error *error) {
     sharing_offer(runner, -1);
-    Job *job = runner->jobs;
-    while (job && job->claim.lease.key != claim->lease.key)
-        job = job->next;
-    if (job) { /* under a lease that it has lost */
+    Job *job = runner_job(runner, claim->id);
+    if (job) /* under a lease that it has lost */
         retire_job(runner, job);
-        job_release(job);
-    }
     job = job_new(runner, claim, spec);
     if (!job) {
         Commit release = {
@@ -79,7 +77,7 @@ bool admit_claimed(Runner *runner, const Claim *claim, JobSpec *spec, Error *err
     return true;
 }
 
-static bool admit_one(Runner *runner, Request *submitted, Error *error) {
+static bool admit_one(Runner *runner, Changes *submitted, Error *error) {
     Claim claim;
     if (!store_claim(runner->store, &claim, error))
         return false;
@@ -90,7 +88,7 @@ static bool admit_one(Runner *runner, Request *submitted, Error *error) {
     if (!claim.lease.key)
         return error_set(error, ERROR_INTERNAL, "a job that should be waiting is not");
     writer_note_write(runner);
-    return admit_claimed(runner, &claim, take_spec(submitted, claim.lease.key), error);
+    return admit_claimed(runner, &claim, take_spec(submitted, claim.lease), error);
 }
 
 /* Sets *has_room if a job has been told to yield to the next in turn. */
@@ -106,7 +104,7 @@ static bool make_room(Runner *runner, const Census *census, bool *has_room, Erro
     return true;
 }
 
-bool admit_jobs(Runner *runner, Request *submitted) {
+bool admit_jobs(Runner *runner, Changes *submitted) {
     const RunnerSettings *settings = &runner->settings;
     runner->sharing.is_full = false;
     while (sharing_may_claim(runner)) {
@@ -140,6 +138,6 @@ void retire_job(Runner *runner, Job *job) {
     *link = job->next;
     runner->n_active--;
     pthread_mutex_unlock(&runner->lock);
-    runner_requeue(runner, job->cancellations);
-    job->cancellations = NULL;
+    runner_requeue(runner, &job->cancellations);
+    job_release(job);
 }

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-static bool apply_submit(Runner *runner, void *argument, Error *error) {
-    NewBatch *batch = argument;
+static bool apply_submit(Runner *runner, Change *change, Error *error) {
+    NewBatch *batch = change->argument;
     Error refusal;
     batch->shared.refusal = writer_check_room(runner, &refusal) ? NULL : &refusal;
     bool ok = store_add_batch(runner->store, batch, error);
@@ -49,7 +49,8 @@ static void ignore_answer(void *context, const Error *error) {
     (void)context, (void)error;
 }
 
-static bool apply_cancel(Runner *runner, void *id, Error *error) {
+static bool apply_cancel(Runner *runner, Change *change, Error *error) {
+    const char *id = change->argument;
     Arena arena = {0};
     JobInfo *pending;
     size_t count;
@@ -66,16 +67,16 @@ void runner_cancel_batch(Runner *runner, const char *id, RunnerDone *done, void 
     runner_change(runner, apply_cancel, (void *)id, done, context);
 }
 
-static bool apply_delete(Runner *runner, void *id, Error *error) {
+static bool apply_delete(Runner *runner, Change *change, Error *error) {
+    const char *id = change->argument;
     int64_t key, n_pending;
     if (!store_delete_batch(runner->store, id, &key, &n_pending, error))
         return false;
     for (Job *job = runner->jobs, *next; job; job = next) {
         next = job->next;
         if (job->claim.batch == key) {
-            retire_job(runner, job);
             watches_note_end(runner->watches, job->claim.id);
-            job_release(job);
+            retire_job(runner, job);
         }
     }
     writer_add_pending(runner, -(int)n_pending);

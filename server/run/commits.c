@@ -1,13 +1,13 @@
-/* Committing jobs' batches, and what follows when one cannot be committed. */
+/* Committing jobs' bundles, and what follows when one cannot be committed. */
 #include "run/internal.h"
 #include "util/log.h"
 #include "util/timestamp.h"
 
-/* Only one batch larger than this is written between looks at everything else. */
-enum { SMALL_BATCH_BYTES = 2 << 20 };
+/* Only one bundle larger than this is written between looks at everything else. */
+enum { SMALL_BUNDLE_BYTES = 2 << 20 };
 enum { GROUP_JOBS = 32, GROUP_BYTES = 4 << 20 };
 
-/* Acts on a commit that has been made. */
+/* Acts on a commit that has been made. The caller has retained the job, which may leave memory. */
 static void follow_commit(Runner *runner, Job *job, const Commit *commit, bool had_ended) {
     writer_note_write(runner);
     sharing_note_history(runner, job, commit);
@@ -20,15 +20,14 @@ static void follow_commit(Runner *runner, Job *job, const Commit *commit, bool h
         writer_add_pending(runner, -1);
     if (!had_ended && job_has_ended(commit->state)) {
         writer_note_end(runner, job->claim.id, commit->state, commit->error);
-        runner_requeue(runner, job->cancellations);
-        job->cancellations = NULL;
+        runner_requeue(runner, &job->cancellations);
     }
 }
 
 /* Ends the job with what it committed before. Its summary is left to another turn, unless that is
  * what failed. */
-static bool end_without_batch(Runner *runner, Job *job, JobState state, const Error *cause,
-                              Error *error) {
+static bool end_without_bundle(Runner *runner, Job *job, JobState state, const Error *cause,
+                               Error *error) {
     bool had_ended = job_has_ended(job->committed_state);
     Usage usage = scheduler_usage(runner->scheduler, &job->share);
     Commit commit = {.served_ms = (int64_t)(usage.served_s * 1e3),
@@ -38,6 +37,7 @@ static bool end_without_batch(Runner *runner, Job *job, JobState state, const Er
                      .outcome = job_has_ended(job->claim.state) ? LEASE_COMPLETE : LEASE_RELEASE};
     if (!store_commit(runner->store, job->claim.lease, &commit, error))
         return false;
+    job_retain(job);
     follow_commit(runner, job, &commit, had_ended);
     job_release(job);
     return true;
@@ -47,7 +47,6 @@ static void handle_failure(Runner *runner, Job *job, Error *error, bool is_stopp
     if (error->kind == ERROR_CONFLICT) {
         log_info("job %s is no longer this daemon's", job->claim.id);
         retire_job(runner, job);
-        job_release(job);
         return;
     }
     if (!job->has_complained)
@@ -55,46 +54,40 @@ static void handle_failure(Runner *runner, Job *job, Error *error, bool is_stopp
     job->has_complained = true;
     Error cause = *error;
     bool may_pass = cause.kind == ERROR_DISK_FULL || cause.kind == ERROR_UNAVAILABLE;
-    if (!may_pass
-            ? end_without_batch(runner, job, JOB_FAILED, &cause, error)
-            : job->cancellations && end_without_batch(runner, job, JOB_CANCELLED, NULL, error))
+    if (!may_pass ? end_without_bundle(runner, job, JOB_FAILED, &cause, error)
+                  : !STAILQ_EMPTY(&job->cancellations) &&
+                        end_without_bundle(runner, job, JOB_CANCELLED, NULL, error))
         return;
-    while (job->cancellations) {
-        Request *request = job->cancellations;
-        job->cancellations = request->next;
-        request_finish(request, error);
-    }
+    changes_finish(&job->cancellations, error);
     job->is_stalled = true;
     job->lacks_room = cause.kind == ERROR_DISK_FULL;
-    if (is_stopping) {
+    if (is_stopping)
         retire_job(runner, job);
-        job_release(job);
-    }
 }
 
 static void finish_commit(Runner *runner, Job *job, bool is_retry) {
-    Batch *batch = job->batch;
-    const Commit *commit = batch_commit(batch);
-    bool had_ended = job_has_ended(job->committed_state), leaves = commit->outcome != LEASE_KEEP;
-    job->batch = NULL;
+    Bundle *bundle = job->bundle;
+    const Commit *commit = bundle_commit(bundle);
+    bool had_ended = job_has_ended(job->committed_state);
+    job->bundle = NULL;
     job->has_complained = job->lacks_room = false;
     job->committed_at = monotonic_seconds();
-    batch_done(job, batch);
+    bundle_done(job, bundle);
+    job_retain(job);
     follow_commit(runner, job, commit, had_ended);
-    batch_free(job, batch);
-    if (leaves)
-        job_release(job);
-    else if (is_retry) /* more may have been sealed since this batch was taken */
+    if (is_retry) /* more may have been sealed since this bundle was taken */
         runner_want_commit(runner, job);
+    bundle_free(job, bundle);
+    job_release(job);
 }
 
 static void commit_job(Runner *runner, Job *job, bool is_stopping) {
     Error error;
-    bool is_retry = job->batch != NULL;
+    bool is_retry = job->bundle != NULL;
     if (!is_retry)
-        job->batch = batch_take(job, &error);
-    if (job->batch &&
-        store_commit(runner->store, job->claim.lease, batch_commit(job->batch), &error)) {
+        job->bundle = bundle_take(job, &error);
+    if (job->bundle &&
+        store_commit(runner->store, job->claim.lease, bundle_commit(job->bundle), &error)) {
         finish_commit(runner, job, is_retry);
         return;
     }
@@ -113,10 +106,10 @@ static void commit_group(Runner *runner, Job **jobs, size_t count, bool is_stopp
     Error error;
     bool ok = count > 1;
     for (size_t i = 0; ok && i < count; i++) {
-        ok = !jobs[i]->batch && (jobs[i]->batch = batch_take(jobs[i], &error));
+        ok = !jobs[i]->bundle && (jobs[i]->bundle = bundle_take(jobs[i], &error));
         if (ok) {
             leases[i] = jobs[i]->claim.lease;
-            commits[i] = *batch_commit(jobs[i]->batch);
+            commits[i] = *bundle_commit(jobs[i]->bundle);
         }
     }
     ok = ok && store_commit_all(runner->store, leases, commits, count, &error);
@@ -134,13 +127,21 @@ static Job *next_to_commit(Runner *runner, bool any_size, double before) {
     pthread_mutex_lock(&runner->lock);
     for (Job *job = runner->jobs; job; job = job->next)
         if (job->wants_commit && !job->is_stalled && job->committed_at < before &&
-            (any_size || job->unwritten <= SMALL_BATCH_BYTES) &&
+            (any_size || job->unwritten <= SMALL_BUNDLE_BYTES) &&
             (!best || job->committed_at < best->committed_at))
             best = job;
     if (best)
         best->wants_commit = false;
     pthread_mutex_unlock(&runner->lock);
     return best;
+}
+
+void commit_all_soon(Runner *runner, double unless_since) {
+    for (Job *job = runner->jobs; job; job = job->next) {
+        job->is_stalled = false;
+        if (job->bundle || job->committed_at < unless_since)
+            runner_want_commit(runner, job);
+    }
 }
 
 bool commit_jobs(Runner *runner, bool is_stopping) {

@@ -71,8 +71,8 @@ bool extension_plan(Runner *runner, const JobInfo *job, int64_t more, Arena *are
     return ok;
 }
 
-static bool apply_extension(Runner *runner, void *plan, Error *error) {
-    if (!writer_check_room(runner, error) || !store_extend(runner->store, plan, error))
+static bool apply_extension(Runner *runner, Change *change, Error *error) {
+    if (!writer_check_room(runner, error) || !store_extend(runner->store, change->argument, error))
         return false;
     writer_add_pending(runner, 1);
     return true;

@@ -5,32 +5,26 @@
 #include "run/peers.h"
 #include "run/watches.h"
 
-typedef enum {
-    REQUEST_SUBMIT,
-    REQUEST_CANCEL,
-    REQUEST_DELETE,
-    REQUEST_PUT_MODEL,
-    REQUEST_CHANGE
-} RequestKind;
-
 /* Runs on the writer's thread. */
-typedef bool Change(Runner *, void *argument, Error *);
+typedef bool Apply(Runner *, Change *, Error *);
 
-/* A change that a client waits for. */
-struct Request {
-    Request *next;
-    RequestKind kind;
+/* A change to the database that a client waits for. */
+struct Change {
+    Runner *runner;
+    Apply *apply;
     RunnerDone *done;
     void *context;
+    void *argument;
+    STAILQ_ENTRY(Change) link;
+
+    /* To cancel or delete a job. */
     char id[2 * JOB_ID_SIZE]; /* room to tell an id from one that only begins like it */
-    const char *source;
-    Submission *submission;
+    bool has_asked_holder;
+
+    /* To submit one. */
     JobSpec *spec;
     Codec data;
     int64_t key; /* of the job that it added */
-    Change *change;
-    void *argument;
-    Runner *runner; /* set once another daemon has been asked to cancel the job */
 };
 
 typedef struct {
@@ -64,7 +58,7 @@ struct Runner {
     pthread_mutex_t lock; /* guards this group; the writer reads `jobs` without it */
     pthread_cond_t writer_has_work;
     bool writer_is_called;
-    Request *first_request, *last_request;
+    Changes changes;
     Job *jobs; /* those in memory */
     size_t n_active, n_tasks;
     size_t n_pending; /* jobs with work to do, in memory or not */
@@ -86,19 +80,25 @@ static inline ModelLimits runner_model_limits(Runner *runner, const Share *share
 /* runner.c */
 /* The job with that id, retained, if it is in memory. */
 Job *runner_find(Runner *, const char *id);
+/* The same for the writer, which need not retain it. */
+Job *runner_job(const Runner *, const char *id);
 void runner_want_commit(Runner *, Job *);
-/* Has the writer make a change, and calls `done` once that is durable. */
-void runner_change(Runner *, Change *, void *argument, RunnerDone *done, void *context);
-/* Answers a request and frees it. */
-void request_finish(Request *, const Error *);
-/* Puts a list of requests at the end of the writer's queue. */
-void runner_requeue(Runner *, Request *);
-/* The same for one request, from another thread; at shutdown it is refused. */
-void runner_resend(Runner *, Request *);
+/* These add to the end of the writer's queue. The first refuses at shutdown; the second, which is
+ * the writer's own, empties the list. */
+bool runner_enqueue(Runner *, Change *);
+void runner_requeue(Runner *, Changes *);
 /* Has the writer look for jobs and batches that other daemons have added. */
 void runner_note_work(Runner *);
-/* Returns false. */
-bool runner_is_shutting_down(Error *);
+
+/* changes.c */
+/* Has the writer make a change, and calls `done` once that is durable. */
+void runner_change(Runner *, Apply *, void *argument, RunnerDone *done, void *context);
+/* Fills what a new job or batch takes from its spec, apart from the data. */
+void job_describe(const JobSpec *, NewJob *);
+/* For the writer. Leaves in the list those that were made, which wait for a sync. */
+void changes_apply(Runner *, Changes *);
+/* Answers and frees them all. */
+void changes_finish(Changes *, const Error *);
 
 /* progress.c */
 /* Wakes those who wait for a job that another daemon has ended, unless the news is stale: the job
@@ -113,18 +113,16 @@ void writer_note_write(Runner *);
 /* Counts a job that has ended, and wakes those who wait for it. The cause may be NULL. */
 void writer_note_end(Runner *, const char *id, JobState, const Error *cause);
 void writer_add_pending(Runner *, int change);
-/* Fills what a new job or batch takes from its spec, apart from the data. */
-void job_describe(const JobSpec *, NewJob *);
 /* Fails if the queue or the disk can take no more work. */
 bool writer_check_room(const Runner *, Error *);
 
 /* admission.c */
 /* Brings waiting jobs into memory, with their specs from `submitted` where it has them. Returns
  * whether some job must still wait. */
-bool admit_jobs(Runner *, Request *submitted);
+bool admit_jobs(Runner *, Changes *submitted);
 /* Brings a leased job into memory, or gives its lease back. Takes the spec, which may be NULL. */
 bool admit_claimed(Runner *, const Claim *, JobSpec *, Error *);
-/* Takes a job out of memory; whatever it has not committed is lost. The caller releases it. */
+/* Takes a job out of memory and releases it; whatever it has not committed is lost. */
 void retire_job(Runner *, Job *);
 
 /* feeds.c. A Feed is a batch that has items in memory, or is about to. */
@@ -155,13 +153,12 @@ void sharing_flush(Runner *);
 /* Whether a job may be waiting for this daemon; and whether to leave it to another for now. */
 bool sharing_may_claim(Runner *);
 bool sharing_defers(Runner *);
-/* If another daemon holds the job, asks that one to cancel it. The request comes again when the
- * job has ended, or when the other has had time enough. */
-bool sharing_defer_cancel(Runner *, Request *);
 /* Reads n_pending from the database. */
 bool sharing_recount(Runner *, Error *);
 void sharing_tick(Runner *, double now);
 
 /* commits.c */
+/* Has stalled jobs try again, and others commit unless they have since that time. */
+void commit_all_soon(Runner *, double unless_since);
 /* Commits the jobs that want it; returns whether any still does. */
 bool commit_jobs(Runner *, bool is_stopping);

@@ -38,6 +38,7 @@ Job *job_new(Runner *runner, const Claim *claim, JobSpec *spec) {
         .state = claim->state,
         .committed_state = claim->state,
     };
+    STAILQ_INIT(&job->cancellations);
     pthread_mutex_init(&job->lock, NULL);
     return job;
 }
@@ -49,7 +50,7 @@ void job_retain(Job *job) {
 void job_release(Job *job) {
     if (--job->references > 0)
         return;
-    batch_free(job, job->batch);
+    bundle_free(job, job->bundle);
     summing_free(job->summing);
     for (size_t c = 0; job->lanes && c < job->claim.n_chains; c++) {
         Lane *lane = &job->lanes[c];

@@ -2,9 +2,9 @@
  *
  * Workers take it through prepare.c, sample.c and summarize.c; job.c holds the steps between. Now
  * and then a worker *seals* a chain: it sets aside a checkpoint, with the draws and history up to
- * it. The writer takes all that is sealed as one Batch (batch.c), so that draws and checkpoints
- * always commit together. After a meeting every chain is sealed in one step, so a batch never mixes
- * checkpoints from before and after one.
+ * it. The writer takes all that is sealed as one Bundle (bundle.c), so that draws and checkpoints
+ * always commit together. After a meeting every chain is sealed in one step, so a bundle never
+ * mixes checkpoints from before and after one.
  *
  * The job's lock may be held while taking the runner's or the scheduler's, never the other way. */
 #pragma once
@@ -61,8 +61,9 @@ typedef struct {
 typedef enum { STAGE_PREPARING, STAGE_SAMPLING, STAGE_SUMMARIZING, STAGE_OVER } Stage;
 
 typedef struct Summing Summing;
-typedef struct Batch Batch;
-typedef struct Request Request;
+typedef struct Bundle Bundle;
+typedef struct Change Change;
+typedef STAILQ_HEAD(, Change) Changes;
 typedef struct Feed Feed;
 
 struct Job {
@@ -116,11 +117,11 @@ struct Job {
     bool wants_commit;
 
     /* The writer's. */
-    Batch *batch;           /* one that has yet to commit */
-    Request *cancellations; /* that wait for it to end */
+    Bundle *bundle;        /* one that has yet to commit */
+    Changes cancellations; /* that wait for it to end */
     double committed_at;
     double late_at;  /* when it should have come to rest, once it has been stopped */
-    bool is_stalled; /* its batch failed, and is tried again in a second */
+    bool is_stalled; /* its bundle failed, and is tried again in a second */
     bool lacks_room, has_complained;
 };
 
@@ -166,10 +167,10 @@ void job_resume(Job *);
 void summing_start(Job *);
 void summing_free(Summing *);
 
-/* batch.c, for the writer. */
-Batch *batch_take(Job *, Error *);
-const Commit *batch_commit(const Batch *);
-/* Tells the job that the batch is committed. */
-void batch_done(Job *, const Batch *);
-void batch_free(Job *, Batch *);
+/* bundle.c, for the writer. */
+Bundle *bundle_take(Job *, Error *);
+const Commit *bundle_commit(const Bundle *);
+/* Tells the job that the bundle is committed. */
+void bundle_done(Job *, const Bundle *);
+void bundle_free(Job *, Bundle *);
 void sealed_free(const Job *, Sealed *);

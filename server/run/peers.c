@@ -5,8 +5,9 @@
 #include "db/notices.h"
 #include "run/guard.h"
 #include "run/internal.h"
-#include "util/timestamp.h"
+#include "util/threads.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -100,10 +101,10 @@ static void act_on(Runner *runner, News news, const char *id, uint64_t number) {
     Job *job = news == NEWS_END || news == NEWS_CANCEL ? runner_find(runner, id) : NULL;
     if (!job)
         return;
-    if (news == NEWS_CANCEL)
-        job_end(job, JOB_CANCELLED, NULL);
-    else /* the commit shows whether its lease is gone */
+    if (news == NEWS_END) /* the commit shows whether its lease is gone */
         runner_want_commit(runner, job);
+    else if (number == (uint64_t)job->claim.lease.epoch) /* else it may have been extended since */
+        job_end(job, JOB_CANCELLED, NULL);
     job_release(job);
 }
 
@@ -146,7 +147,6 @@ static bool record_crash(Peers *peers) {
 
 static void *listener_main(void *context) {
     Peers *peers = context;
-    pthread_setname_np(pthread_self(), "listener");
     Db *db = NULL;
     for (bool goes_on = true; goes_on;) {
         if (!db && (db = start_listening(peers->runner->settings.database)))
@@ -181,13 +181,13 @@ Peers *peers_new(Runner *runner, Error *error) {
     *peers = (Peers){.runner = runner, .sockets = {-1, -1}};
     pthread_mutex_init(&peers->lock, NULL);
     if (store_new_id(peers->id, error) &&
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, peers->sockets) == 0 &&
-        pthread_create(&peers->listener, NULL, listener_main, peers) == 0) {
+        (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, peers->sockets) == 0 ||
+         error_set(error, ERROR_UNAVAILABLE, "cannot open a socket: %s", strerror(errno))) &&
+        thread_start(&peers->listener, "listener", listener_main, peers, error)) {
         guard_report_to(peers->sockets[1]);
         return peers;
     }
     destroy(peers);
-    error_set(error, ERROR_UNAVAILABLE, "cannot start a thread");
     return NULL;
 }
 

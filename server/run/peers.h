@@ -17,7 +17,7 @@ typedef enum {
     NEWS_WORK = 'w',    /* something waits to be claimed */
     NEWS_END = 'e',     /* a job or a batch has ended, or is gone */
     NEWS_HISTORY = 'h', /* a job has committed so many rows of history in all */
-    NEWS_CANCEL = 'c',  /* whoever runs the job is to cancel it */
+    NEWS_CANCEL = 'c',  /* whoever runs the job, under that epoch, is to cancel it */
 } News;
 
 typedef struct {

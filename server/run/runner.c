@@ -1,13 +1,12 @@
-/* Starting and stopping the runner, and handing requests to its writer. */
+/* Starting and stopping the runner, and calling its writer. */
 #include "db/db.h"
 #include "run/guard.h"
 #include "run/internal.h"
-#include "run/threads.h"
 #include "util/log.h"
+#include "util/threads.h"
 
 #include <cblas.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,10 +28,6 @@ RunnerSettings runner_defaults(void) {
         .max_values = 2000000000,
         .max_tasks = 1024,
     };
-}
-
-bool runner_is_shutting_down(Error *error) {
-    return error_set(error, ERROR_UNAVAILABLE, "the daemon is shutting down");
 }
 
 static bool set_up_blas(Error *error) {
@@ -70,8 +65,7 @@ static bool start(Runner *runner, Error *error) {
     store_set_lease(runner->store, settings->lease_s);
     if (runner->n_pending > 0)
         log_info("resuming %zu jobs", runner->n_pending);
-    runner->has_writer = pthread_create(&runner->writer, NULL, writer_main, runner) == 0;
-    return runner->has_writer || error_set(error, ERROR_UNAVAILABLE, "cannot start a thread");
+    return runner->has_writer = thread_start(&runner->writer, "writer", writer_main, runner, error);
 }
 
 Runner *runner_start(const RunnerSettings *settings, Error *error) {
@@ -82,8 +76,9 @@ Runner *runner_start(const RunnerSettings *settings, Error *error) {
     }
     runner->settings = *settings;
     runner->model_pool.limit = settings->model_memory + settings->active_memory;
+    STAILQ_INIT(&runner->changes);
     pthread_mutex_init(&runner->lock, NULL);
-    condition_init(&runner->writer_has_work);
+    pthread_cond_init(&runner->writer_has_work, NULL);
     if (start(runner, error))
         return runner;
     runner_stop(runner);
@@ -137,11 +132,16 @@ bool runner_check_database(Runner *runner, Error *error) {
     return !runner->sharing.is_cut_off || db_unreachable(error);
 }
 
-Job *runner_find(Runner *runner, const char *id) {
-    pthread_mutex_lock(&runner->lock);
+Job *runner_job(const Runner *runner, const char *id) {
     Job *job = runner->jobs;
     while (job && strcmp(job->claim.id, id))
         job = job->next;
+    return job;
+}
+
+Job *runner_find(Runner *runner, const char *id) {
+    pthread_mutex_lock(&runner->lock);
+    Job *job = runner_job(runner, id);
     if (job)
         job_retain(job);
     pthread_mutex_unlock(&runner->lock);
@@ -162,104 +162,23 @@ void runner_note_work(Runner *runner) {
     pthread_mutex_unlock(&runner->lock);
 }
 
-static void append(Runner *runner, Request *requests) {
-    for (; requests; requests = requests->next) {
-        *(runner->first_request ? &runner->last_request->next : &runner->first_request) = requests;
-        runner->last_request = requests;
+bool runner_enqueue(Runner *runner, Change *change) {
+    pthread_mutex_lock(&runner->lock);
+    bool is_taken = !runner->is_stopping;
+    if (is_taken) {
+        STAILQ_INSERT_TAIL(&runner->changes, change, link);
         call_writer(runner);
     }
-}
-
-void runner_requeue(Runner *runner, Request *requests) {
-    pthread_mutex_lock(&runner->lock);
-    append(runner, requests);
     pthread_mutex_unlock(&runner->lock);
+    return is_taken;
 }
 
-static void answer(const Request *request, const Error *error) {
-    request->done(request->context, error);
-    spec_free(request->spec);
-    free(request->data.bytes);
-}
-
-void request_finish(Request *request, const Error *error) {
-    answer(request, error);
-    free(request);
-}
-
-void runner_resend(Runner *runner, Request *request) {
+void runner_requeue(Runner *runner, Changes *changes) {
     pthread_mutex_lock(&runner->lock);
-    bool is_stopping = runner->is_stopping;
-    if (!is_stopping)
-        append(runner, request);
+    if (!STAILQ_EMPTY(changes))
+        call_writer(runner);
+    STAILQ_CONCAT(&runner->changes, changes);
     pthread_mutex_unlock(&runner->lock);
-    if (is_stopping) {
-        Error error;
-        runner_is_shutting_down(&error);
-        request_finish(request, &error);
-    }
-}
-
-static void send_request(Runner *runner, const Request *request) {
-    Request *copy = malloc(sizeof *copy);
-    if (copy) {
-        *copy = *request;
-        runner_resend(runner, copy);
-    } else {
-        Error error;
-        out_of_memory(&error);
-        answer(request, &error);
-    }
-}
-
-void runner_submit(Runner *runner, Submission *submission, RunnerDone *done, void *context) {
-    JobSpec *spec = submission->spec;
-    Request request = {.kind = REQUEST_SUBMIT,
-                       .done = done,
-                       .context = context,
-                       .submission = submission,
-                       .spec = spec};
-    size_t n_stats;
-    sampler_columns(spec->sampler, &n_stats);
-    Codec data;
-    Error error;
-    if (job_check_size(spec, n_stats, &runner->settings, &error) &&
-        spec_save_data(spec, &data, &error)) {
-        request.data = data;
-        send_request(runner, &request);
-    } else {
-        answer(&request, &error);
-    }
-}
-
-static void send_for_job(Runner *runner, RequestKind kind, const char *id, RunnerDone *done,
-                         void *context) {
-    Request request = {.kind = kind, .done = done, .context = context};
-    snprintf(request.id, sizeof request.id, "%s", id);
-    send_request(runner, &request);
-}
-
-void runner_cancel(Runner *runner, const char *id, RunnerDone *done, void *context) {
-    send_for_job(runner, REQUEST_CANCEL, id, done, context);
-}
-
-void runner_delete(Runner *runner, const char *id, RunnerDone *done, void *context) {
-    send_for_job(runner, REQUEST_DELETE, id, done, context);
-}
-
-void runner_put_model(Runner *runner, const char *source, RunnerDone *done, void *context) {
-    send_request(
-        runner,
-        &(Request){.kind = REQUEST_PUT_MODEL, .done = done, .context = context, .source = source});
-}
-
-void runner_change(Runner *runner, Change *change, void *argument, RunnerDone *done,
-                   void *context) {
-    send_request(runner, &(Request){.kind = REQUEST_CHANGE,
-                                    .done = done,
-                                    .context = context,
-                                    .change = change,
-                                    .argument = argument});
 }
 
 RunnerMetrics runner_metrics(Runner *runner) {

@@ -23,7 +23,7 @@
 #include "run/scheduler.h"
 
 #include "run/guard.h"
-#include "run/threads.h"
+#include "util/threads.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -41,7 +41,7 @@ typedef struct Turn {
     double started, charged;
     pid_t thread;
     bool overrunning, demoted;
-    struct Turn *next;
+    LIST_ENTRY(Turn) link;
 } Turn;
 
 struct Scheduler {
@@ -50,8 +50,8 @@ struct Scheduler {
     pthread_t watchdog;
     size_t workers;
     size_t n_threads, n_idle, n_running, n_overrunning;
-    Turn *turns;
-    Share *shares; /* those with work running or waiting, newest first */
+    LIST_HEAD(, Turn) turns;
+    LIST_HEAD(, Share) shares; /* those with work running or waiting, newest first */
     size_t n_shares;
     double clock, served_s;
     bool watchdog_sleeps, stopping;
@@ -108,12 +108,13 @@ static bool has_room(const Scheduler *scheduler, const Share *share) {
 static Share *pick(Scheduler *scheduler) {
     Share *best = NULL;
     double least = INFINITY;
-    for (Share *share = scheduler->shares; share; share = share->next) {
+    Share *share;
+    LIST_FOREACH (share, &scheduler->shares, link) {
         least = MIN(least, *virtual_time(share));
         if (share->first && has_room(scheduler, share) && (!best || goes_before(share, best)))
             best = share;
     }
-    if (scheduler->shares)
+    if (!LIST_EMPTY(&scheduler->shares))
         scheduler->clock = fmax(scheduler->clock, least);
     return best;
 }
@@ -157,26 +158,19 @@ static void link_share(Scheduler *scheduler, Share *share) {
         *virtual_time(share) = fmax(*virtual_time(share), earliest_time(scheduler, share));
         scheduler->n_shares++;
     }
-    share->previous = NULL;
-    share->next = scheduler->shares;
-    if (share->next)
-        share->next->previous = share;
-    scheduler->shares = share;
+    LIST_INSERT_HEAD(&scheduler->shares, share, link);
 }
 
 static void unlink_share(Scheduler *scheduler, Share *share) {
-    *(share->previous ? &share->previous->next : &scheduler->shares) = share->next;
-    if (share->next)
-        share->next->previous = share->previous;
+    LIST_REMOVE(share, link);
     if (!share->group || --share->group->n_shares == 0)
         scheduler->n_shares--;
 }
 
 static void begin_turn(Scheduler *scheduler, Turn *turn, Share *share, pid_t thread) {
     double now = monotonic_seconds();
-    *turn = (Turn){
-        .share = share, .started = now, .charged = now, .thread = thread, .next = scheduler->turns};
-    scheduler->turns = turn;
+    *turn = (Turn){.share = share, .started = now, .charged = now, .thread = thread};
+    LIST_INSERT_HEAD(&scheduler->turns, turn, link);
     scheduler->n_running++;
     if (share->n_running++ == 0)
         share->held_since = now;
@@ -188,10 +182,7 @@ static void begin_turn(Scheduler *scheduler, Turn *turn, Share *share, pid_t thr
 
 static void end_turn(Scheduler *scheduler, Turn *turn) {
     charge(scheduler, turn, monotonic_seconds());
-    Turn **link = &scheduler->turns;
-    while (*link != turn)
-        link = &(*link)->next;
-    *link = turn->next;
+    LIST_REMOVE(turn, link);
     scheduler->n_running--;
     scheduler->n_overrunning -= turn->overrunning;
     turn->share->n_running--;
@@ -263,7 +254,8 @@ static void interrupt(Scheduler *scheduler, Share *share) {
 
 static void inspect_turns(Scheduler *scheduler) {
     double now = monotonic_seconds();
-    for (Turn *turn = scheduler->turns; turn; turn = turn->next) {
+    Turn *turn;
+    LIST_FOREACH (turn, &scheduler->turns, link) {
         Share *share = turn->share;
         charge(scheduler, turn, now);
         if (share->usage.held_s >= share->limit_s)
@@ -285,13 +277,12 @@ static void inspect_turns(Scheduler *scheduler) {
 
 static void *watchdog_main(void *context) {
     Scheduler *scheduler = context;
-    pthread_setname_np(pthread_self(), "watchdog");
     pthread_mutex_lock(&scheduler->lock);
     while (!scheduler->stopping) {
         inspect_turns(scheduler);
         supply_thread(scheduler);
         dispatch(scheduler);
-        scheduler->watchdog_sleeps = !scheduler->shares;
+        scheduler->watchdog_sleeps = LIST_EMPTY(&scheduler->shares);
         double until =
             scheduler->watchdog_sleeps ? INFINITY : monotonic_seconds() + WATCHDOG_SECONDS;
         condition_wait_until(&scheduler->needs_watchdog, &scheduler->lock, until);
@@ -309,12 +300,11 @@ Scheduler *scheduler_new(size_t workers, Error *error) {
     scheduler->workers = workers;
     scheduler->clock = CREDIT_SECONDS;
     pthread_mutex_init(&scheduler->lock, NULL);
-    condition_init(&scheduler->has_work);
-    condition_init(&scheduler->needs_watchdog);
-    condition_init(&scheduler->thread_left);
-    if (pthread_create(&scheduler->watchdog, NULL, watchdog_main, scheduler) != 0) {
+    pthread_cond_init(&scheduler->has_work, NULL);
+    pthread_cond_init(&scheduler->needs_watchdog, NULL);
+    pthread_cond_init(&scheduler->thread_left, NULL);
+    if (!thread_start(&scheduler->watchdog, "watchdog", watchdog_main, scheduler, error)) {
         scheduler_free(scheduler);
-        error_set(error, ERROR_UNAVAILABLE, "cannot start a thread");
         return NULL;
     }
     bool started = true;
@@ -333,7 +323,8 @@ Scheduler *scheduler_new(size_t workers, Error *error) {
 bool scheduler_stop(Scheduler *scheduler, double deadline) {
     pthread_mutex_lock(&scheduler->lock);
     scheduler->stopping = true;
-    for (Share *share = scheduler->shares; share; share = share->next)
+    Share *share;
+    LIST_FOREACH (share, &scheduler->shares, link)
         interrupt(scheduler, share);
     supply_thread(scheduler);
     pthread_cond_broadcast(&scheduler->has_work);

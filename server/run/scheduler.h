@@ -4,6 +4,7 @@
 #include "store/write.h"
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 /* Work should return about this often. */
 #define SLICE_SECONDS 0.015
@@ -47,7 +48,7 @@ struct Share {
     double credited_at; /* its served_s when it last got credit */
     size_t n_running, n_overrunning;
     Work *first, *last;
-    Share *next, *previous;
+    LIST_ENTRY(Share) link;
 };
 
 typedef struct Scheduler Scheduler;

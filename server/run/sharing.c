@@ -7,11 +7,8 @@
 #include "util/log.h"
 #include "util/timestamp.h"
 
-#include <string.h>
-
-/* How long a waiting job is left to others, and how long its holder gets to cancel one. */
+/* How long a waiting job is left to others. */
 #define DEFER_SECONDS 0.1
-#define CANCEL_SECONDS 2.0
 enum { MAX_HANDOVERS = 4 };
 
 void sharing_offer(Runner *runner, int n_jobs) {
@@ -144,23 +141,4 @@ void sharing_tick(Runner *runner, double now) {
         runner_note_work(runner);
     hand_over(runner, now);
     peers_flush(runner->peers, own_load(runner), true);
-}
-
-static void try_cancel_again(void *context) {
-    Request *request = context;
-    runner_resend(request->runner, request);
-}
-
-bool sharing_defer_cancel(Runner *runner, Request *request) {
-    Error error;
-    bool is_held = false;
-    if (!runner->peers || request->runner ||
-        !store_is_held(runner->store, request->id, &is_held, &error) || !is_held)
-        return false;
-    request->runner = runner;
-    char id[sizeof request->id];
-    memcpy(id, request->id, sizeof id); /* the request may go as soon as it is watched */
-    watches_add(runner->watches, id, WATCH_END_ONLY, CANCEL_SECONDS, try_cancel_again, request);
-    peers_tell(runner->peers, NEWS_CANCEL, id, 0);
-    return true;
 }

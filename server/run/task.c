@@ -1,5 +1,6 @@
 /* Work that a request needs, done on a worker under a job's limits. */
 #include "run/internal.h"
+#include "util/problem.h"
 
 #include <stdlib.h>
 
@@ -25,7 +26,7 @@ static bool run_task(Work *work) {
     bool is_stopping = runner->is_stopping;
     pthread_mutex_unlock(&runner->lock);
     if (!ok && error.kind == ERROR_STOPPED && is_stopping)
-        runner_is_shutting_down(&error);
+        problem_shutting_down(&error);
     else if (!ok && error.kind == ERROR_STOPPED)
         error_set(&error, ERROR_LIMIT, "this request needs more than the %g seconds allowed",
                   task->timeout_s);
@@ -46,7 +47,7 @@ void runner_task(Runner *runner, RunnerTask *run, double timeout_s, RunnerDone *
     if (!task) {
         out_of_memory(&error);
     } else if (runner->is_stopping) {
-        runner_is_shutting_down(&error);
+        problem_shutting_down(&error);
     } else if (runner->n_tasks >= runner->settings.max_tasks) {
         error_set(&error, ERROR_BUSY, "%zu requests are already waiting for a worker",
                   runner->n_tasks);

@@ -1,7 +1,7 @@
 #include "run/watches.h"
 
-#include "run/threads.h"
 #include "store/job.h"
+#include "util/threads.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,7 +68,6 @@ static void fire(Watches *watches, Event event) {
 
 static void *timer_main(void *context) {
     Watches *watches = context;
-    pthread_setname_np(pthread_self(), "watches");
     for (bool stopping = false; !stopping;) {
         pthread_mutex_lock(&watches->lock);
         while (!watches->stopping && monotonic_seconds() < watches->next_deadline)
@@ -82,15 +81,16 @@ static void *timer_main(void *context) {
 
 Watches *watches_new(Error *error) {
     Watches *watches = calloc(1, sizeof *watches);
-    if (watches) {
-        pthread_mutex_init(&watches->lock, NULL);
-        condition_init(&watches->changed);
-        watches->next_deadline = INFINITY;
-        if (pthread_create(&watches->timer, NULL, timer_main, watches) == 0)
-            return watches;
-        watches_free(watches);
+    if (!watches) {
+        out_of_memory(error);
+        return NULL;
     }
-    error_set(error, ERROR_UNAVAILABLE, "cannot start a thread");
+    pthread_mutex_init(&watches->lock, NULL);
+    pthread_cond_init(&watches->changed, NULL);
+    watches->next_deadline = INFINITY;
+    if (thread_start(&watches->timer, "watches", timer_main, watches, error))
+        return watches;
+    watches_free(watches);
     return NULL;
 }
 

@@ -290,12 +290,10 @@ bool store_reap(Store *store, size_t *n_released, Error *error) {
     return store_write(store, reap, n_released, error);
 }
 
-bool store_is_held(Store *store, const char *id, bool *is_held, Error *error) {
-    int64_t found = 0;
-    bool ok = db_query_int(store->writer,
-                           "SELECT 1 FROM jobs WHERE id = $1 AND leased = 1 "
-                           "AND finished_ms IS NULL AND lease_ms >= {now}",
-                           DB_ARGS(DB_TEXT(id)), &found, error);
-    *is_held = found;
-    return ok;
+bool store_get_holder(Store *store, const char *id, int64_t *epoch, Error *error) {
+    *epoch = 0;
+    return db_query_int(store->writer,
+                        "SELECT epoch FROM jobs WHERE id = $1 AND leased = 1 "
+                        "AND finished_ms IS NULL AND lease_ms >= {now}",
+                        DB_ARGS(DB_TEXT(id)), epoch, error);
 }

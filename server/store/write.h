@@ -37,8 +37,8 @@ void store_set_lease(Store *, double seconds);
 bool store_reap(Store *, size_t *n_released, Error *);
 /* Counts the jobs that have work pending, whoever holds them. */
 bool store_count_pending(Store *, size_t *n_pending, Error *);
-/* Whether a job has not ended and has a lease that has not run out. */
-bool store_is_held(Store *, const char *id, bool *is_held, Error *);
+/* The epoch of a job's lease; 0 if the job has ended, or has no lease that has not run out. */
+bool store_get_holder(Store *, const char *id, int64_t *epoch, Error *);
 /* Counts a crash as store_recover does, but releases that lease alone. */
 bool store_note_crash(Store *, Lease crashed, Error *);
 

@@ -33,6 +33,10 @@ int problem_status(ErrorKind kind) {
     return problems[kind].status;
 }
 
+bool problem_shutting_down(Error *error) {
+    return error_set(error, ERROR_UNAVAILABLE, "the daemon is shutting down");
+}
+
 void problem_write(Text *out, const char *key, const Error *error) {
     json_begin_object(out, key);
     json_integer(out, "status", problems[error->kind].status);

@@ -586,9 +586,10 @@ static void a_lease_that_runs_out_is_taken_over(void **state) {
     Claim late = start_job(f), renewed = start_job(f);
     store_set_lease(f->store, 1000);
     SUCCEEDS(store_commit(f->store, renewed.lease, &(Commit){0}, &error));
-    bool is_held;
-    SUCCEEDS(store_is_held(f->store, late.id, &is_held, &error) && !is_held);
-    SUCCEEDS(store_is_held(f->store, renewed.id, &is_held, &error) && is_held);
+    int64_t epoch;
+    SUCCEEDS(store_get_holder(f->store, late.id, &epoch, &error) && epoch == 0);
+    SUCCEEDS(store_get_holder(f->store, renewed.id, &epoch, &error) &&
+             epoch == renewed.lease.epoch);
     size_t n_released;
     SUCCEEDS(store_reap(f->store, &n_released, &error));
     assert_int_equal(n_released, 1);

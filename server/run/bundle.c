@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-struct Batch {
+struct Bundle {
     Commit commit;
     Arena arena;
     Sealed *sealed; /* one for each of commit.chains */
@@ -20,7 +20,7 @@ void sealed_free(const Job *job, Sealed *sealed) {
     free(sealed->blocks);
 }
 
-static bool describe_lane(Batch *batch, const Lane *lane, ChainCommit *chain) {
+static bool describe_lane(Bundle *bundle, const Lane *lane, ChainCommit *chain) {
     const Sealed *sealed = &lane->sealed;
     *chain = (ChainCommit){
         .chain = lane->index,
@@ -33,37 +33,37 @@ static bool describe_lane(Batch *batch, const Lane *lane, ChainCommit *chain) {
         .n_history = sealed->history_end - lane->committed_history,
     };
     return chain->n_history == 0 ||
-           (chain->history =
-                arena_copy(&batch->arena, lane->history, chain->n_history * sizeof *lane->history));
+           (chain->history = arena_copy(&bundle->arena, lane->history,
+                                        chain->n_history * sizeof *lane->history));
 }
 
 /* Changes the job only once nothing more can fail. */
-static bool fill(Batch *batch, Job *job) {
+static bool fill(Bundle *bundle, Job *job) {
     size_t n_lanes = job->is_live ? job->claim.n_chains : 0, n_chains = 0;
-    ChainCommit *chains = ARENA_NEW(&batch->arena, ChainCommit, n_lanes + 1);
-    batch->sealed = ARENA_NEW(&batch->arena, Sealed, n_lanes + 1);
-    if (!chains || !batch->sealed)
+    ChainCommit *chains = ARENA_NEW(&bundle->arena, ChainCommit, n_lanes + 1);
+    bundle->sealed = ARENA_NEW(&bundle->arena, Sealed, n_lanes + 1);
+    if (!chains || !bundle->sealed)
         return false;
     for (size_t c = 0; c < n_lanes; c++)
         if (job->lanes[c].sealed.checkpoint.bytes &&
-            !describe_lane(batch, &job->lanes[c], &chains[n_chains++]))
+            !describe_lane(bundle, &job->lanes[c], &chains[n_chains++]))
             return false;
     Bytes log = {0};
     if (job->log_is_new && job->log.length) {
-        log = (Bytes){arena_copy(&batch->arena, job->log.bytes, job->log.length), job->log.length};
+        log = (Bytes){arena_copy(&bundle->arena, job->log.bytes, job->log.length), job->log.length};
         if (!log.data)
             return false;
     }
 
     for (size_t i = 0; i < n_chains; i++) {
         Lane *lane = &job->lanes[chains[i].chain];
-        batch->sealed[i] = lane->sealed;
+        bundle->sealed[i] = lane->sealed;
         lane->sealed = (Sealed){0};
     }
     Usage usage = scheduler_usage(job->runner->scheduler, &job->share);
-    batch->error = job->error;
-    batch->releases_summary = job->summary_awaits_commit;
-    batch->commit = (Commit){
+    bundle->error = job->error;
+    bundle->releases_summary = job->summary_awaits_commit;
+    bundle->commit = (Commit){
         .served_ms = (int64_t)ceil(usage.served_s * 1e3),
         .held_ms = (int64_t)ceil(usage.held_s * 1e3),
         .layout = job->layout,
@@ -72,7 +72,7 @@ static bool fill(Batch *batch, Job *job) {
         .n_chains = n_chains,
         .log = log,
         .state = job->announces ? job->state : job->committed_state,
-        .error = job->error.kind != ERROR_NONE ? &batch->error : NULL,
+        .error = job->error.kind != ERROR_NONE ? &bundle->error : NULL,
         .summary = job->summary,
         .outcome = job->outcome,
     };
@@ -80,26 +80,26 @@ static bool fill(Batch *batch, Job *job) {
     return true;
 }
 
-Batch *batch_take(Job *job, Error *error) {
-    Batch *batch = calloc(1, sizeof *batch);
+Bundle *bundle_take(Job *job, Error *error) {
+    Bundle *bundle = calloc(1, sizeof *bundle);
     pthread_mutex_lock(&job->lock);
-    bool ok = batch && fill(batch, job);
+    bool ok = bundle && fill(bundle, job);
     pthread_mutex_unlock(&job->lock);
     if (ok)
-        return batch;
-    batch_free(job, batch);
+        return bundle;
+    bundle_free(job, bundle);
     out_of_memory(error);
     return NULL;
 }
 
-const Commit *batch_commit(const Batch *batch) {
-    return &batch->commit;
+const Commit *bundle_commit(const Bundle *bundle) {
+    return &bundle->commit;
 }
 
-void batch_done(Job *job, const Batch *batch) {
+void bundle_done(Job *job, const Bundle *bundle) {
     pthread_mutex_lock(&job->lock);
-    for (size_t i = 0; i < batch->commit.n_chains; i++) {
-        const ChainCommit *chain = &batch->commit.chains[i];
+    for (size_t i = 0; i < bundle->commit.n_chains; i++) {
+        const ChainCommit *chain = &bundle->commit.chains[i];
         Lane *lane = &job->lanes[chain->chain];
         for (size_t b = 0; b < chain->n_blocks; b++) {
             lane->committed_draws += chain->blocks[b].count;
@@ -110,19 +110,19 @@ void batch_done(Job *job, const Batch *batch) {
         for (size_t r = 0; r < lane->n_history; r++)
             lane->history[r] = lane->history[chain->n_history + r];
     }
-    job->committed_state = batch->commit.state;
+    job->committed_state = bundle->commit.state;
     job->revision++;
     job_unblock(job);
     pthread_mutex_unlock(&job->lock);
-    if (batch->releases_summary)
+    if (bundle->releases_summary)
         summing_start(job);
 }
 
-void batch_free(Job *job, Batch *batch) {
-    if (!batch)
+void bundle_free(Job *job, Bundle *bundle) {
+    if (!bundle)
         return;
-    for (size_t i = 0; i < batch->commit.n_chains; i++)
-        sealed_free(job, &batch->sealed[i]);
-    arena_free(&batch->arena);
-    free(batch);
+    for (size_t i = 0; i < bundle->commit.n_chains; i++)
+        sealed_free(job, &bundle->sealed[i]);
+    arena_free(&bundle->arena);
+    free(bundle);
 }
