@@ -131,6 +131,7 @@ struct Stmt {
     Expr *expr, *last;
     Stmt *body, *otherwise;
     const Symbol *variable;
+    bool last_moves; /* the body assigns to a variable that `last` reads */
     Expr **args;
     int n_args;
     union {

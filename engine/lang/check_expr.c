@@ -15,9 +15,11 @@ void check_condition(Checker *c, Expr *e) {
 }
 
 static void check_variable(Checker *c, Expr *e) {
-    const Symbol *symbol = front_name(c->front, e->text)->variable;
+    Name *name = front_name(c->front, e->text);
+    const Symbol *symbol = name->variable;
     if (!symbol)
         refuse_variable(c, e);
+    LIST_PUSH(c->front->scratch, c->reads, name);
     bool is_fixed = symbol->block == BLOCK_DATA || symbol->block == BLOCK_TRANSFORMED_DATA;
     if (c->in_global_size && !is_fixed)
         FAIL(c->front, e->position,

@@ -80,6 +80,7 @@ static const Symbol *check_destination(Checker *c, Expr *target) {
     if (symbol->block != c->block)
         FAIL(c->front, e->position, "cannot assign to '%s', which belongs to the '%s' block",
              symbol->name, block_name(symbol->block));
+    front_name(c->front, symbol->name)->assigned_after = c->reads.count;
     return symbol;
 }
 
@@ -150,15 +151,16 @@ static void check_foreach_range(Checker *c, Stmt *s) {
 
 /* As Stan does, this takes a loop to run at least once, and `while (1)` to end only by `break`. */
 static Flow check_loop(Checker *c, Stmt *s) {
-    if (s->kind == STMT_WHILE) {
+    if (s->kind == STMT_WHILE)
         check_condition(c, s->expr);
-    } else if (s->kind == STMT_FOR) {
+    else if (s->kind == STMT_FOR)
         check_int(c, s->expr, "the start of a range");
-        check_int(c, s->last, "the end of a range");
-    } else {
+    else
         check_foreach_range(c, s);
-    }
-    size_t mark = c->scope.count;
+    size_t first_read = c->reads.count;
+    if (s->last)
+        check_int(c, s->last, "the end of a range");
+    size_t end_of_reads = c->reads.count, mark = c->scope.count;
     if (s->variable)
         scope_declare(c, s->variable);
     bool was_in_loop = c->in_loop;
@@ -166,6 +168,8 @@ static Flow check_loop(Checker *c, Stmt *s) {
     Flow body = check_statement(c, s->body);
     c->in_loop = was_in_loop;
     scope_leave(c, mark);
+    for (size_t i = first_read; i < end_of_reads; i++)
+        s->last_moves |= c->reads.items[i]->assigned_after > end_of_reads;
     bool is_endless = s->kind == STMT_WHILE && s->expr->kind == EXPR_NUMBER && s->expr->number != 0;
     return body == FLOW_LEAVES || (is_endless && body == FLOW_GOES_ON) ? FLOW_LEAVES : FLOW_GOES_ON;
 }

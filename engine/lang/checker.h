@@ -29,6 +29,7 @@ typedef struct {
     bool in_global_size;
     const Expr *destination; /* the variable on the left of `=`, while its indexes are checked */
     LIST(Name *) scope;      /* the variables in scope, oldest first */
+    LIST(Name *) reads;      /* every mention of a variable so far */
     LIST(Operand) operands;  /* of the call that is being resolved */
 } Checker;
 

@@ -14,6 +14,7 @@ struct Name {
     int keyword;            /* a TokenKind, or 0 */
     const Symbol *variable; /* in scope; Stan lets none hide another */
     Position declared_at;   /* of the latest variable, even when out of scope */
+    size_t assigned_after;  /* how many reads of variables precede its latest assignment */
     Overloads *overloads;   /* NULL until a function of this name is wanted */
     uint64_t hash;
     Name *children[4]; /* a trie on the hash, two bits a level */

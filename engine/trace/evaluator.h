@@ -66,6 +66,11 @@ Real target_total(Evaluator *);
 
 /* Expressions. A value may share cells with a variable. */
 Value eval_value(Evaluator *, const Expr *);
+/* The same, but a variable keeps its own cells, which are not narrowed (see predicate.h). */
+static inline Value eval_indexable(Evaluator *ev, const Expr *expr) {
+    return expr->kind == EXPR_VARIABLE ? *evaluator_variable(ev, expr->symbol)
+                                       : eval_value(ev, expr);
+}
 Real eval_scalar(Evaluator *, const Expr *);
 int eval_int(Evaluator *, const Expr *);
 /* As a predicate. */

@@ -185,12 +185,6 @@ static Value read_selected(Evaluator *ev, const Expr *expr, const Value *whole,
     return result;
 }
 
-/* A variable is not narrowed whole for the sake of a few cells. */
-static inline Value eval_indexable(Evaluator *ev, const Expr *expr) {
-    return expr->kind == EXPR_VARIABLE ? *evaluator_variable(ev, expr->symbol)
-                                       : eval_value(ev, expr);
-}
-
 Value eval_indexed(Evaluator *ev, const Expr *expr) {
     Value whole = eval_indexable(ev, expr->args[0]);
     return read_selected(ev, expr, &whole, eval_selections(ev, expr, &whole));

@@ -8,51 +8,58 @@ enum { ALWAYS_UNROLLED = 64 }; /* counted loops this short need no limit */
 typedef struct {
     const Stmt *stmt;
     Value container; /* of a foreach */
+    Real *current;   /* the cells of the loop's variable */
     int64_t first, trips, done;
-    Real counter;
-    Real last; /* of a for; if it is a symbol, the loop runs as a while */
+    Real last; /* of a for; if it is a symbol, or the body moves it, the loop runs as a while */
 } Loop;
 
-static void open_loop(Evaluator *ev, Loop *loop) {
-    const Stmt *stmt = loop->stmt;
-    if (stmt->kind == STMT_FOR) {
-        loop->first = eval_int(ev, stmt->expr);
-        loop->last = eval_scalar(ev, stmt->last);
-        bool counted = real_is_constant(loop->last) || ev->g->eager;
-        loop->trips =
-            counted ? (int64_t)graph_concrete(ev->g, loop->last) - loop->first + 1 : UNCOUNTED;
-    } else if (stmt->kind == STMT_FOREACH) {
-        loop->container = eval_value(ev, stmt->expr);
-        loop->trips =
-            loop->container.type.array_rank ? loop->container.dims[0] : loop->container.size;
-    } else {
-        loop->trips = UNCOUNTED;
+static void open_for(Evaluator *ev, Loop *loop) {
+    loop->first = eval_int(ev, loop->stmt->expr);
+    loop->last = eval_scalar(ev, loop->stmt->last);
+    if (!loop->stmt->last_moves && (real_is_constant(loop->last) || ev->g->eager))
+        loop->trips = (int64_t)graph_concrete(ev->g, loop->last) - loop->first + 1;
+    loop->current = ARENA_NEW(ev->arena, Real, 1);
+    *evaluator_variable(ev, loop->stmt->variable) = (Value){{BASE_INT, 0}, 1, NULL, loop->current};
+}
+
+/* As in Stan, a loop over a whole variable sees what its body assigns to later elements. */
+static void open_foreach(Evaluator *ev, Loop *loop) {
+    const Expr *expr = loop->stmt->expr;
+    Value *container = &loop->container, *variable = evaluator_variable(ev, loop->stmt->variable);
+    *container = eval_indexable(ev, expr);
+    if (expr->kind != EXPR_VARIABLE)
+        *container = value_copy(ev->arena, container);
+    bool is_array = container->type.array_rank > 0;
+    loop->trips = is_array ? container->dims[0] : container->size;
+    *variable = is_array ? value_element(container, 0) : (Value){{BASE_REAL, 0}, 1, NULL, NULL};
+    variable->cells = loop->current = ARENA_NEW(ev->arena, Real, variable->size);
+}
+
+static void advance_variable(Evaluator *ev, const Loop *loop) {
+    if (loop->stmt->kind == STMT_FOR) {
+        *loop->current = real_constant((double)(loop->first + loop->done));
+    } else if (loop->stmt->kind == STMT_FOREACH) {
+        int size = evaluator_variable(ev, loop->stmt->variable)->size;
+        memcpy(loop->current, loop->container.cells + loop->done * size, size * sizeof(Real));
     }
 }
 
-static void bind_variable(Evaluator *ev, Loop *loop) {
-    const Symbol *symbol = loop->stmt->variable;
-    Value value = {symbol->type, 1, NULL, &loop->counter};
-    if (loop->stmt->kind == STMT_FOR)
-        loop->counter = real_constant((double)(loop->first + loop->done));
-    else if (loop->container.type.array_rank)
-        value = value_element(&loop->container, (int)loop->done);
-    else
-        value.cells = loop->container.cells + loop->done;
-    *evaluator_variable(ev, symbol) = value;
+static Real goes_on(Evaluator *ev, const Loop *loop) {
+    const Stmt *stmt = loop->stmt;
+    if (stmt->kind == STMT_WHILE)
+        return eval_condition(ev, stmt->expr);
+    Real last = stmt->last_moves ? eval_scalar(ev, stmt->last) : loop->last;
+    Graph *g = evaluator_at(ev, stmt->position);
+    return predicate_of(g, real_binary(g, OP_LESS_EQUAL, *loop->current, last));
 }
 
 /* Points that fail the condition leave as if by break. */
 static void test_condition(Evaluator *ev, void *context) {
-    const Loop *loop = context;
     Graph *g = ev->g;
     ArenaMark mark = arena_mark(ev->arena);
     if (!real_is_constant(g->predicate)) /* it may be endless, and yet reached by no point */
         graph_speculate(g, 1);
-    Real condition = loop->stmt->kind == STMT_WHILE
-                         ? eval_condition(ev, loop->stmt->expr)
-                         : real_binary(evaluator_at(ev, loop->stmt->position), OP_LESS_EQUAL,
-                                       loop->counter, loop->last);
+    Real condition = goes_on(ev, context);
     Real leaving = predicate_and(g, g->predicate, predicate_not(g, condition));
     ev->frame->broken = predicate_or(g, ev->frame->broken, leaving);
     g->predicate = predicate_and(g, g->predicate, condition);
@@ -90,8 +97,11 @@ static void run_iteration(Evaluator *ev, const Stmt *body) {
 void run_loop(Evaluator *ev, const Stmt *stmt) {
     Graph *g = ev->g;
     Frame *frame = ev->frame;
-    Loop loop = {.stmt = stmt};
-    open_loop(ev, &loop);
+    Loop loop = {.stmt = stmt, .trips = UNCOUNTED};
+    if (stmt->kind == STMT_FOR)
+        open_for(ev, &loop);
+    else if (stmt->kind == STMT_FOREACH)
+        open_foreach(ev, &loop);
     const Real entry = g->predicate, broken = frame->broken, continued = frame->continued,
                returned = frame->returned;
     const uint32_t context = g->context;
@@ -104,8 +114,7 @@ void run_loop(Evaluator *ev, const Stmt *stmt) {
     Real previous = entry;
     for (int unrolled = 0; loop.done < loop.trips && !real_is(g->predicate, 0); loop.done++) {
         graph_tick(g);
-        if (stmt->kind != STMT_WHILE)
-            bind_variable(ev, &loop);
+        advance_variable(ev, &loop);
         if (loop.trips == UNCOUNTED)
             predicate_run(ev, test_condition, &loop);
         if (real_is(g->predicate, 0) ||

@@ -169,3 +169,26 @@ generated quantities {
   }
 }
 // at : row 1
+
+// case: a for loop follows an end that its body moves
+parameters { real x; }
+model {
+  array[1] int end = {2};
+  for (i in 1:end[1]) { if (i < x) end[1] += 1; target += x; }
+  int n = 9;
+  for (i in 1:n) { n -= 2; target += 100; }
+}
+// at 0.5: lp 301
+// at 3.5: lp 317.5
+// at 20.5: lp 751
+
+// case: foreach copies each element when it gets there
+parameters { real x; }
+model {
+  vector[2] v = [x, 2]';
+  array[2] vector[2] w = {v, v};
+  for (y in v) { v = [7, 9]'; target += y; }
+  for (u in w) { w[1] = v; target += 10 * u[1]; }
+  for (y in w[1]) { w[1, 2] = 0; target += 100 * y; }
+}
+// at 1: lp 1630
