@@ -134,6 +134,10 @@ struct Stmt {
     bool last_moves; /* the body assigns to a variable that `last` reads */
     Expr **args;
     int n_args;
+    /* Integers that decide sizes, slices or a loop's start in it, and that it does not assign to.
+     */
+    const Symbol **shapers;
+    int n_shapers;
     union {
         Declaration declaration;
         Assignment assignment;

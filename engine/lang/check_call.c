@@ -183,6 +183,10 @@ void check_call(Checker *c, Expr *call) {
     const Overloads *callbacks = take_callback(c, call, overloads);
     check_arguments(c, call);
     resolve_call(c, call, overloads, callbacks);
+    const Function *builtin = call->callee.builtin;
+    if (builtin && !builtin->scalar && !callbacks && !type_is_scalar(call->type))
+        for (int i = 0; i < call->n_args; i++)
+            note_shapers(c, call->args[i]); /* as in head(v, k) */
 }
 
 static Overloads *find_for_distribution(Checker *c, const char *distribution, const char *suffix) {

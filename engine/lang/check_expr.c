@@ -14,6 +14,17 @@ void check_condition(Checker *c, Expr *e) {
              type_is_scalar(e->type) ? "; compare it, as in 'x != 0'" : "");
 }
 
+void note_shapers(Checker *c, const Expr *e) {
+    if (!e || !type_equals(e->type, INT))
+        return;
+    if (e->kind == EXPR_VARIABLE)
+        LIST_PUSH(c->front->scratch, c->shapers, e->symbol);
+    for (int i = 0; i < e->n_args; i++)
+        note_shapers(c, e->args[i]);
+    for (int i = 0; i < e->n_indexes; i++)
+        note_shapers(c, e->indexes[i].first);
+}
+
 static void check_variable(Checker *c, Expr *e) {
     Name *name = front_name(c->front, e->text);
     const Symbol *symbol = name->variable;
@@ -43,6 +54,8 @@ static void check_index(Checker *c, Index *index) {
             check_int(c, index->first, "the start of a range");
         if (index->last)
             check_int(c, index->last, "the end of a range");
+        note_shapers(c, index->first);
+        note_shapers(c, index->last);
         return;
     }
     Type type = check_expr(c, index->first);

@@ -72,6 +72,9 @@ static const Symbol *check_destination(Checker *c, Expr *target) {
             FAIL(c->front, e->position,
                  "on the left of an assignment, only the last brackets can hold a range or an "
                  "array; write 'x[a:b, i]', not 'x[a:b][i]'");
+    for (int i = 0; i < target->n_indexes && !type_is_scalar(target->type); i++)
+        if (target->indexes[i].kind == INDEX_SINGLE)
+            note_shapers(c, target->indexes[i].first);
     const Symbol *symbol = e->symbol;
     if (symbol->is_read_only)
         FAIL(c->front, e->position,
@@ -158,8 +161,10 @@ static Flow check_loop(Checker *c, Stmt *s) {
     else
         check_foreach_range(c, s);
     size_t first_read = c->reads.count;
-    if (s->last)
+    if (s->kind == STMT_FOR) {
+        note_shapers(c, s->expr);
         check_int(c, s->last, "the end of a range");
+    }
     size_t end_of_reads = c->reads.count, mark = c->scope.count;
     if (s->variable)
         scope_declare(c, s->variable);
@@ -229,9 +234,20 @@ static Flow check_by_kind(Checker *c, Stmt *s) {
     return FLOW_GOES_ON;
 }
 
+static NOINLINE void take_shapers(Checker *c, Stmt *s, size_t first, size_t first_read) {
+    s->shapers = ARENA_NEW(c->front->arena, const Symbol *, c->shapers.count - first);
+    for (size_t i = first; i < c->shapers.count; i++)
+        if (front_name(c->front, c->shapers.items[i]->name)->assigned_after <= first_read)
+            s->shapers[s->n_shapers++] = c->shapers.items[i];
+    c->shapers.count = first;
+}
+
 Flow check_statement(Checker *c, Stmt *s) {
     front_descend(c->front, s->position);
+    size_t first_shaper = c->shapers.count, first_read = c->reads.count;
     Flow flow = check_by_kind(c, s);
+    if (c->shapers.count > first_shaper)
+        take_shapers(c, s, first_shaper, first_read);
     front_ascend(c->front);
     return flow;
 }

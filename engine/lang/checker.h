@@ -30,7 +30,8 @@ typedef struct {
     const Expr *destination; /* the variable on the left of `=`, while its indexes are checked */
     LIST(Name *) scope;      /* the variables in scope, oldest first */
     LIST(Name *) reads;      /* every mention of a variable so far */
-    LIST(Operand) operands;  /* of the call that is being resolved */
+    LIST(const Symbol *) shapers; /* of the statements that are being checked; see Stmt */
+    LIST(Operand) operands;       /* of the call that is being resolved */
 } Checker;
 
 static inline const char *type_text(const Checker *c, Type type) {
@@ -46,6 +47,8 @@ Type check_expr(Checker *, Expr *);
 /* `role` starts the error message, as in "a size". */
 void check_int(Checker *, Expr *, const char *role);
 void check_condition(Checker *, Expr *);
+/* If this checked expression is an integer, its variables become shapers of the statement. */
+void note_shapers(Checker *, const Expr *);
 
 /* The result may be void. */
 void check_call(Checker *, Expr *);

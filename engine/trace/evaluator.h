@@ -86,8 +86,8 @@ Value call_callee(Evaluator *, Callee, Position, Type result, int n_args, const 
 Value eval_indexed(Evaluator *, const Expr *);
 Real eval_indexed_scalar(Evaluator *, const Expr *);
 void run_assignment(Evaluator *, const Stmt *);
-/* Fails unless the value fits a variable, or a part of it, that has this shape. */
-void check_assignable(Evaluator *, const char *name, const Value *shape, const Value *);
+/* Of a declaration that has a value, and is bound. */
+void run_initializer(Evaluator *, const Stmt *);
 
 /* Statements. The variables that a list declares stay in the arena. */
 void run_statement(Evaluator *, const Stmt *);

@@ -147,12 +147,7 @@ static void open_enumeration(Graph *g, Real index, int size) {
     if (size == 0 || size > (g->exact ? ENUMERATED_FOR_VALUES : ENUMERATED_FOR_GRADIENTS))
         graph_give_up(g);
     graph_speculate(g, size);
-    Real outer = g->predicate;
-    Real below = real_binary(g, OP_LESS, index, real_constant(1));
-    Real above = real_binary(g, OP_LESS, real_constant(size), index);
-    g->predicate = predicate_and(g, outer, predicate_or(g, below, above));
-    graph_signal(g, SIGNAL_FATAL);
-    g->predicate = outer;
+    predicate_signal_outside(g, SIGNAL_FATAL, index, 1, size);
 }
 
 /* An index that is a symbol selects among all the elements that it could name. */
@@ -221,7 +216,9 @@ Real eval_indexed_scalar(Evaluator *ev, const Expr *expr) {
     return read_selected(ev, expr, &whole, selections).cells[0];
 }
 
-void check_assignable(Evaluator *ev, const char *name, const Value *shape, const Value *value) {
+/* Fails unless the value fits a variable, or a part of it, that has this shape. */
+static void check_assignable(Evaluator *ev, const char *name, const Value *shape,
+                             const Value *value) {
     int rank = type_rank(shape->type);
     /* An empty array has no elements whose sizes could differ. */
     for (int d = 0; d < rank && (d == 0 || d > shape->type.array_rank || shape->dims[d - 1]); d++)
@@ -305,4 +302,14 @@ void run_assignment(Evaluator *ev, const Stmt *stmt) {
         value = value_copy(ev->arena, &value); /* the right side overlaps the left */
     for (int i = 0; i < value.size; i++)
         write_cell(g, binding, place_cell(&place, i), value.cells[i]);
+}
+
+void run_initializer(Evaluator *ev, const Stmt *stmt) {
+    const Symbol *symbol = stmt->declaration.symbol;
+    const Binding *binding = &ev->frame->bindings[symbol->slot];
+    Value value = eval_value(ev, stmt->declaration.value);
+    Graph *g = evaluator_at(ev, stmt->position);
+    check_assignable(ev, symbol->name, &binding->value, &value);
+    for (int i = 0; i < value.size; i++)
+        write_cell(g, binding, &binding->value.cells[i], value.cells[i]);
 }

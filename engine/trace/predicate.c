@@ -24,6 +24,15 @@ Real predicate_or(Graph *g, Real p, Real q) {
     return real_is(q, 0) ? p : real_select(g, p, real_constant(1), q);
 }
 
+void predicate_signal_outside(Graph *g, Signal signal, Real x, int low, int high) {
+    Real outer = g->predicate;
+    Real below = real_binary(g, OP_LESS, x, real_constant(low));
+    Real above = real_binary(g, OP_LESS, real_constant(high), x);
+    g->predicate = predicate_and(g, outer, predicate_or(g, below, above));
+    graph_signal(g, signal);
+    g->predicate = outer;
+}
+
 /* Whether the condition is the predicate, or one that predicate_and made it from. */
 static bool is_implied(const Graph *g, NodeId condition) {
     NodeId id = symbol_index(g->predicate);

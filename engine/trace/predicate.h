@@ -9,6 +9,9 @@ Real predicate_not(Graph *, Real p);
 Real predicate_and(Graph *, Real p, Real q);
 Real predicate_or(Graph *, Real p, Real q);
 
+/* Raises the signal at the points that reach here with x below `low` or above `high`. */
+void predicate_signal_outside(Graph *, Signal, Real x, int low, int high);
+
 /* What x is at the points that reach here: assignments that they are known to have passed are
  * looked through, so that a loop's counter stays a number. */
 Real predicate_narrow_symbol(const Graph *, Real x);

@@ -1,19 +1,6 @@
 /* Statements other than loops. Leaving by break, continue or return makes the predicate 0. */
 #include "trace/predicate.h"
 
-static void run_declaration(Evaluator *ev, const Stmt *stmt) {
-    Value *variable = declaration_bind(ev, stmt);
-    if (!stmt->declaration.value)
-        return;
-    ArenaMark mark = arena_mark(ev->arena);
-    Value value = eval_value(ev, stmt->declaration.value);
-    evaluator_at(ev, stmt->position);
-    check_assignable(ev, stmt->declaration.symbol->name, variable, &value);
-    for (int i = 0; i < value.size; i++)
-        variable->cells[i] = value.cells[i];
-    arena_release(ev->arena, mark);
-}
-
 static void run_increment(Evaluator *ev, const Stmt *stmt) {
     Value value = eval_value(ev, stmt->expr);
     Graph *g = evaluator_at(ev, stmt->position);
@@ -90,12 +77,12 @@ static void leave_by(Evaluator *ev, const Stmt *stmt, Real *exit) {
 }
 
 static void dispatch(Evaluator *ev, const Stmt *stmt) {
-    if (stmt->kind == STMT_DECLARE) {
-        run_declaration(ev, stmt);
-        return;
-    }
     ArenaMark mark = arena_mark(ev->arena);
     switch (stmt->kind) {
+    case STMT_DECLARE:
+        if (stmt->declaration.value)
+            run_initializer(ev, stmt);
+        break;
     case STMT_ASSIGN:
         run_assignment(ev, stmt);
         break;
@@ -136,14 +123,59 @@ static void dispatch(Evaluator *ev, const Stmt *stmt) {
 }
 
 static void dispatch_work(Evaluator *ev, void *context) {
-    dispatch(ev, *(const Stmt **)context);
+    dispatch(ev, context);
+}
+
+static void run_cases(Evaluator *, const Stmt *, int shaper);
+
+/* Runs the statement once for each value that a symbol may have, as a chain of `if` would. */
+static void split_on(Evaluator *ev, const Stmt *stmt, int shaper, Real *cell) {
+    enum { MOST_CASES = 64 }; /* more would cost as much as interpreting */
+    Graph *g = evaluator_at(ev, stmt->position);
+    if (g->unroll_limit > MOST_CASES)
+        graph_give_up(g);
+    const Real held = *cell, symbol = predicate_narrow(g, held), outer = g->predicate;
+    predicate_signal_outside(g, SIGNAL_DEEP, symbol, 0, g->unroll_limit / 2);
+    predicate_signal_outside(g, SIGNAL_OVERRUN, symbol, 0, g->unroll_limit);
+    const Frame before = *ev->frame;
+    Real survivors = real_constant(0);
+    for (int value = 0; value <= g->unroll_limit; value++) {
+        size_t known = g->nodes.count;
+        *cell = real_constant(value);
+        g->predicate = predicate_and(g, outer, real_binary(g, OP_EQUAL, symbol, *cell));
+        run_cases(ev, stmt, shaper + 1);
+        survivors = predicate_or(evaluator_at(ev, stmt->position), survivors, g->predicate);
+        graph_speculate(g, 1 + g->nodes.count - known);
+    }
+    *cell = held;
+    g->predicate = same_exits(&before, ev->frame) ? outer : predicate_and(g, outer, survivors);
+}
+
+/* Gives numbers to the shapers from this one on. A graph that cannot unroll leaves them be. */
+static void run_cases(Evaluator *ev, const Stmt *stmt, int shaper) {
+    const Graph *g = ev->g;
+    for (; shaper < stmt->n_shapers && g->unroll_limit && !g->eager; shaper++) {
+        Real *cell = evaluator_variable(ev, stmt->shapers[shaper])->cells;
+        if (!real_is_constant(predicate_narrow(g, *cell))) {
+            split_on(ev, stmt, shaper, cell);
+            return;
+        }
+    }
+    if (real_is_constant(g->predicate))
+        dispatch(ev, stmt);
+    else
+        predicate_run(ev, dispatch_work, (void *)stmt);
+}
+
+static void declare(Evaluator *ev, void *stmt) {
+    declaration_bind(ev, stmt);
 }
 
 void run_statement(Evaluator *ev, const Stmt *stmt) {
-    if (real_is_constant(ev->g->predicate))
-        dispatch(ev, stmt);
-    else
-        predicate_run(ev, dispatch_work, (void *)&stmt);
+    if (stmt->kind == STMT_DECLARE)
+        predicate_run(ev, declare, (void *)stmt);
+    if (!real_is(ev->g->predicate, 0))
+        run_cases(ev, stmt, 0);
 }
 
 void run_statements(Evaluator *ev, Statements statements) {

@@ -192,3 +192,42 @@ model {
   for (y in w[1]) { w[1, 2] = 0; target += 100 * y; }
 }
 // at 1: lp 1630
+
+// case: slices and rows that a search has found
+transformed data { vector[40] rates = linspaced_vector(40, 1, 40); }
+parameters { real x; }
+model {
+  int k = 0;
+  while (k < x) k += 1;
+  real total = sum(rates[1:k]);
+  matrix[41, 2] m = rep_matrix(0, 41, 2);
+  m[k + 1] = [x, 1];
+  target += x * total + 1000 * sum(tail(rates, k)) + m[3, 1];
+  for (i in k:1) target += 0.25;
+}
+// at -1: lp 0.5
+// at 1.5: lp 79006
+// at 19.5: lp 614095
+// at 0.5: lp 40000.75
+// at 40.5: fails index 41 is out of range for rates
+
+// case: a slice that ends below 0, or beyond the cases that are compiled
+transformed data { vector[100] ones = rep_vector(1, 100); }
+parameters { real x; }
+model {
+  int k = x < 0 ? -2 : x < 1 ? 3 : 90;
+  target += x * (1 + sum(ones[1:k]));
+}
+// at -1: lp -1
+// at 2: lp 182
+// at 0.5: lp 2
+
+// case: a statement that assigns to the end of its own slice
+// interpreted
+parameters { real x; }
+model {
+  int k = 1 + (x > 0);
+  k = sum({5, 7}[1:k]);
+  target += k * x;
+}
+// at 2: lp 24
