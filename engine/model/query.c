@@ -26,6 +26,15 @@ static void mark_slots(const Expr *expr, bool *is_read) {
     }
 }
 
+/* Stan would round it down, and so turn a rate into 0. Indexes are meant to be whole. */
+static bool divides_integers(const Expr *expr) {
+    bool found = expr->spelling && expr->type.base == BASE_INT &&
+                 (strcmp(expr->spelling, "/") == 0 || strcmp(expr->spelling, "./") == 0);
+    for (int i = 0; i < expr->n_args; i++)
+        found |= divides_integers(expr->args[i]);
+    return found;
+}
+
 static void body_query(const void *context, Graph *g, const Real *cells, Real *out) {
     const ModelQuery *query = context;
     const Model *model = query->model;
@@ -58,6 +67,12 @@ static void prepare(void *context) {
 }
 
 ModelQuery *model_query_new(const Model *model, Error *error) {
+    if (divides_integers(model->program->query)) {
+        error_set(error, ERROR_INVALID,
+                  "the expression divides one integer by another, which drops the fraction; write "
+                  "1.0 * a / b to keep it, or a %%/%% b to drop it");
+        return NULL;
+    }
     ModelQuery *query = calloc(1, sizeof *query);
     if (!query) {
         out_of_memory(error);
