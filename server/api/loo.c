@@ -3,6 +3,7 @@
 
 #include "api/columns.h"
 #include "api/handlers.h"
+#include "model/outcome.h"
 #include "spec/prediction.h"
 #include "store/draws.h"
 #include "util/json.h"
@@ -24,6 +25,8 @@ typedef struct {
     bool has_new_rows;
     LooPoint *points;
     LooEstimate elpd;
+    const char *outcome; /* such as "log(y)"; NULL if the observations do not show */
+    double *observed;
 } Fit;
 
 static bool find_observations(Request *request, Fit *fit, Error *error) {
@@ -243,6 +246,44 @@ static bool check_observations(const Fit *first, const Fit *other, Error *error)
     return error_at_field(error, "jobs");
 }
 
+static bool find_outcome(Request *request, const SpecLimits *limits, Fit *fit, Error *error) {
+    const App *app = request->app;
+    JobSpec *spec = spec_load(app->store, fit->job.key, error);
+    if (!spec)
+        return false;
+    ModelSettings settings = {.limits = limits->model, .seed = spec_data_seed(spec)};
+    Model *model = model_new(spec->program, &spec->data, &settings, error);
+    fit->observed = ARENA_NEW(&request->arena, double, fit->columns.count);
+    bool ok = model && (fit->observed || out_of_memory(error));
+    Outcome outcome =
+        ok ? model_outcome(model, fit->variable, fit->columns.count, fit->observed) : (Outcome){0};
+    if (outcome.name) {
+        fit->outcome =
+            arena_printf(&request->arena, outcome.is_logged ? "log(%s)" : "%s", outcome.name);
+        ok = fit->outcome || out_of_memory(error);
+    }
+    model_free(model);
+    spec_free(spec);
+    return ok;
+}
+
+/* Against the first of the earlier fits whose outcome shows. */
+static bool check_outcome(const Fit *first, const Fit *fit, Error *error) {
+    while (first < fit && !first->outcome)
+        first++;
+    size_t count = fit->columns.count;
+    size_t at = fit->outcome ? outcomes_differ_at(first->observed, fit->observed, count) : count;
+    if (at == count)
+        return true;
+    error_set(error, ERROR_INVALID,
+              "observation %zu is %g in job %s (%.60s) but %g in job %s (%.60s); models can be "
+              "compared only on the same observations, in the same order and units. If one "
+              "transforms them, add the log of the Jacobian to its %.60s",
+              at + 1, first->observed[at], first->job.id, first->outcome, fit->observed[at],
+              fit->job.id, fit->outcome, fit->variable);
+    return error_at_field(error, "jobs");
+}
+
 static void write_ranking(Text *out, const Fit *const *ranked, size_t count) {
     size_t n = ranked[0]->columns.count;
     json_begin_object(out, NULL);
@@ -269,9 +310,10 @@ static bool write_comparison(Request *request, const SpecLimits *limits, Error *
         return false;
     Fit fits[MOST_JOBS] = {0};
     for (size_t i = 0; i < count; i++) {
-        if (!open_fit(request, ids[i], &fits[i], error))
+        if (!open_fit(request, ids[i], &fits[i], error) ||
+            !find_outcome(request, limits, &fits[i], error))
             return blame_job(ids[i], error);
-        if (!check_observations(fits, &fits[i], error))
+        if (!check_observations(fits, &fits[i], error) || !check_outcome(fits, &fits[i], error))
             return false;
     }
     const Fit *ranked[MOST_JOBS] = {fits};

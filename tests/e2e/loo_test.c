@@ -91,12 +91,48 @@ static void jobs_are_ranked_with_paired_errors(void **state) {
     expect_problem(daemon_get(*state, "/v1/compare"), 422, "jobs", "2 to");
 }
 
+static const Reply *compare_with_plain(Daemon *daemon, const char *term, const char *y) {
+    const char *terms[] = {"normal_lpdf(y[n] | mu, 3)", term}, *ys[] = {"1, 2, 5, 3", y}, *ids[2];
+    for (int i = 0; i < 2; i++)
+        ids[i] = reply_string(
+            daemon_fit(daemon, daemon_json(daemon,
+                                           "{'model': {'stan': 'data { vector[4] y; } transformed "
+                                           "data { vector[4] z = y / sd(y); } "
+                                           "parameters { real mu; } model { y ~ normal(mu, 3); } "
+                                           "generated quantities { vector[4] log_lik; "
+                                           "for (n in 1:4) log_lik[n] = %s; }'}, 'data': {'y': "
+                                           "[%s]}, 'draws': 50, 'chains': 1, 'seed': 1}",
+                                           terms[i], ys[i])),
+            "id");
+    return daemon_get(daemon, "/v1/compare?jobs=%s,%s", ids[0], ids[1]);
+}
+
+static void only_the_same_observations_are_compared(void **state) {
+    static const char *const cases[][3] = {
+        {"normal_lpdf(y[n] | mu, 2)", "1, 2, 3, 5", "observation 3 is 5"},
+        {"normal_lpdf(y[n] | mu, 2)", "10, 20, 50, 30", "but 20"},
+        {"normal_lpdf(z[n] | mu, 2)", "1, 2, 5, 3", "(z)"},
+        {"normal_lpdf(log(y[n]) | mu, 2)", "1, 2, 5, 3", "(log(y))"},
+        {"normal_lpdf(log(y[n]) | mu, 2) - log(y[n])", "1, 2, 5, 3"},
+        {"lognormal_lpdf(y[n] | mu, 2)", "1, 2, 5.0001, 3"},
+        {"cauchy_lpdf(y[n] | mu, 2)", "9, 8, 5, 7"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const Reply *reply = compare_with_plain(*state, cases[i][0], cases[i][1]);
+        if (cases[i][2])
+            expect_problem(reply, 422, "jobs", cases[i][2]);
+        else
+            expect_status(reply, 200);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loo_is_close_to_refitting),
         cmocka_unit_test(doubtful_estimates_have_warnings),
         cmocka_unit_test(what_cannot_be_estimated_is_explained),
         cmocka_unit_test(jobs_are_ranked_with_paired_errors),
+        cmocka_unit_test(only_the_same_observations_are_compared),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
 }
