@@ -77,9 +77,9 @@ bool model_bind_init(const Model *, const DataSet *init, const char *field, doub
 
 /* Whether draws from `fitted` may go through the generated quantities of `updated`, the same
  * program on other data: the parameters must keep their shapes and their meaning. `declared` is
- * one of the draws. */
+ * one of the draws. `varied` is data that the user vouches for, though the density reads it. */
 bool model_check_prediction(const Model *fitted, const Model *updated, const double *declared,
-                            Error *);
+                            Names varied, Error *);
 
 /* Borrows the model. Any thread may use a target, one at a time. */
 Target *model_target_new(const Model *, Error *);

@@ -3,8 +3,12 @@
  * value of it, and would be used with another. The program is traced with the data as symbols, so
  * that equal work becomes one node however it is written. A single number of transformed data that
  * differs between the two data sets may not be shared either, however it was made: one row as a
- * baseline, say, or a scale chosen by a branch. */
+ * baseline, say, or a scale chosen by a branch.
+ *
+ * Data that is not rows, such as a centre that the user worked out, may not change the density. */
 #include "model/internal.h"
+
+#include <math.h>
 
 /* What a node depends on: nothing of the variable, one of its rows (from 1), or else these. */
 enum { NO_ROW = 0, POOLED = -1, PARAMETERS = -2 };
@@ -58,15 +62,17 @@ static void run_transformed_data(Evaluator *ev, const Probe *probe) {
     }
 }
 
-static void run_on_symbols(Evaluator *ev, Probe *probe, const Real *parameters) {
+/* The parameters are bound already. A probe with no room for outputs ends at the density. */
+static void run_on_symbols(Evaluator *ev, Probe *probe) {
     const StanProgram *program = probe->model->program;
     Rng rng = transformed_data_rng(probe->model);
     ev->g->rng = &rng;
     run_transformed_data(ev, probe);
-    read_parameters(ev, &probe->model->views[SPACE_DECLARED], parameters, false);
     run_statements(ev, program->blocks[BLOCK_TRANSFORMED_PARAMETERS]);
     run_statements(ev, program->blocks[BLOCK_MODEL]);
     probe->density = target_total(ev);
+    if (!probe->outputs)
+        return;
     run_statements(ev, program->blocks[BLOCK_GENERATED_QUANTITIES]);
     for (size_t v = 0; v < probe->model->layout.n_variables; v++)
         cells_to_flat(evaluator_variable(ev, probe->model->symbols[v]),
@@ -75,13 +81,16 @@ static void run_on_symbols(Evaluator *ev, Probe *probe, const Real *parameters) 
 }
 
 /* False if the program fails on this data, and so shows nothing. */
-static bool trace_whole(Evaluator *ev, Probe *probe, const Real *parameters) {
+static bool trace_whole(Evaluator *ev, Probe *probe, Value data, const Real *parameters) {
     Graph *g = ev->g;
     Trap *outer = g->trap, trap = {.error = outer->error};
     g->trap = &trap;
     bool failed = setjmp(trap.jump);
-    if (!failed)
-        run_on_symbols(ev, probe, parameters);
+    if (!failed) {
+        read_parameters(ev, &probe->model->views[SPACE_DECLARED], parameters, false);
+        *evaluator_variable(ev, probe->variable) = data;
+        run_on_symbols(ev, probe);
+    }
     g->trap = outer;
     g->rng = NULL;
     if (failed && trap.error->kind != ERROR_REJECTED && trap.error->kind != ERROR_RUNTIME)
@@ -95,14 +104,20 @@ static int join(int a, int b) {
     return a == NO_ROW ? b : b == NO_ROW || a == b ? a : POOLED;
 }
 
+static bool mentions(const Expr *expr, const Symbol *symbol) {
+    bool found = expr->kind == EXPR_VARIABLE && expr->symbol == symbol;
+    for (int i = 0; i < expr->n_args; i++)
+        found |= mentions(expr->args[i], symbol);
+    return found;
+}
+
 /* A size, as a number in arithmetic, counts all the rows. */
 static bool is_size(const StanProgram *program, const Symbol *symbol) {
     Statements block = program->blocks[BLOCK_DATA];
     for (int i = 0; i < block.count; i++) {
         const Declaration *declaration = &block.items[i]->declaration;
         for (int d = 0; d < type_rank(declaration->symbol->type); d++)
-            if (declaration->sizes[d]->kind == EXPR_VARIABLE &&
-                declaration->sizes[d]->symbol == symbol)
+            if (mentions(declaration->sizes[d], symbol))
                 return true;
     }
     return false;
@@ -153,8 +168,7 @@ static void probe_variable(Evaluator *plain, void *context) {
 
     Evaluator ev;
     open_model(&ev, model, g);
-    *evaluator_variable(&ev, probe->variable) = data;
-    if (!trace_whole(&ev, probe, data.cells + data.size))
+    if (!trace_whole(&ev, probe, data, data.cells + data.size))
         return;
     NodeId *roots = ARENA_NEW(ev.arena, NodeId, n_outputs + 1);
     for (size_t i = 0; i <= n_outputs; i++)
@@ -199,6 +213,77 @@ static bool check_variable(const Model *model, const Model *other, const Symbol 
     return error_at_field(error, "data.%s", variable->name);
 }
 
+/* Rows are as many as the longest data has. A list as long as a matrix is wide is about its
+ * columns. */
+static bool is_constant(const Model *fitted, const Model *updated, const Symbol *variable) {
+    const Value *value = &fitted->globals[variable->slot];
+    if (type_is_scalar(variable->type))
+        return !is_size(fitted->program, variable);
+    if (!value_same_dims(value, &updated->globals[variable->slot]))
+        return false;
+    Statements block = fitted->program->blocks[BLOCK_DATA];
+    bool is_shorter = false, is_across = false, has_columns = type_rank(value->type) > 1;
+    for (int i = 0; i < block.count; i++) {
+        const Value *other = &fitted->globals[block.items[i]->declaration.symbol->slot];
+        int rank = type_rank(other->type);
+        if (rank == 0 || other->dims[0] == value->dims[0])
+            continue;
+        is_shorter |= other->dims[0] > value->dims[0];
+        is_across |= rank == 2 && other->dims[0] > 0 && other->dims[1] == value->dims[0];
+    }
+    return is_shorter || (is_across && !has_columns);
+}
+
+/* The model's density at the draw, with one variable taken from `other`; NaN if it has none. */
+static void probe_density(Evaluator *plain, void *context) {
+    Probe *probe = context;
+    size_t count = probe->model->layout.declared_dim;
+    Real *parameters = ARENA_NEW(plain->arena, Real, count + 1);
+    for (size_t i = 0; i < count; i++)
+        parameters[i] = real_constant(probe->declared[i]);
+    Evaluator ev;
+    open_model(&ev, probe->model, plain->g);
+    if (!trace_whole(&ev, probe, probe->other->globals[probe->variable->slot], parameters))
+        probe->density = real_constant(NAN);
+}
+
+static bool check_constant(const Model *fitted, const Model *updated, const Symbol *variable,
+                           const double *declared, Error *error) {
+    Probe before = {fitted, fitted, variable, .declared = declared}, after = before;
+    after.other = updated;
+    Budget budget = model_budget(&fitted->settings.limits);
+    if (!run_plain(fitted->program, &fitted->settings.limits, &budget, probe_density, &before,
+                   error) ||
+        !run_plain(fitted->program, &fitted->settings.limits, &budget, probe_density, &after,
+                   error))
+        return false;
+    if (isnan(before.density.number) || before.density.number == after.density.number)
+        return true;
+    error_set(
+        error, ERROR_DATA,
+        "the draws were fitted with another %s, and a prediction does not fit them again. If "
+        "it is a centre, a scale or part of a prior, leave it out. If the parameters mean the "
+        "same whatever it is, as with a dose, add \"vary\": [\"%s\"]",
+        variable->name, variable->name);
+    return error_at_field(error, "data.%s", variable->name);
+}
+
+static bool check_constants(const Model *fitted, const Model *updated, const double *declared,
+                            Names varied, Error *error) {
+    Statements block = fitted->program->blocks[BLOCK_DATA];
+    for (int i = 0; i < block.count; i++) {
+        const Symbol *variable = block.items[i]->declaration.symbol;
+        bool may_vary = false;
+        for (size_t k = 0; k < varied.count; k++)
+            may_vary |= strcmp(varied.items[k], variable->name) == 0;
+        if (!may_vary && !is_unchanged(fitted, updated, variable) &&
+            is_constant(fitted, updated, variable) &&
+            !check_constant(fitted, updated, variable, declared, error))
+            return false;
+    }
+    return true;
+}
+
 static bool check_shapes(const Model *fitted, const Model *updated, Error *error) {
     for (int i = 0; i < fitted->program->blocks[BLOCK_PARAMETERS].count; i++) {
         const Value *before = &fitted->shapes[i], *after = &updated->shapes[i];
@@ -215,8 +300,9 @@ static bool check_shapes(const Model *fitted, const Model *updated, Error *error
 }
 
 bool model_check_prediction(const Model *fitted, const Model *updated, const double *declared,
-                            Error *error) {
-    if (!check_shapes(fitted, updated, error))
+                            Names varied, Error *error) {
+    if (!check_shapes(fitted, updated, error) ||
+        !check_constants(fitted, updated, declared, varied, error))
         return false;
     Statements block = fitted->program->blocks[BLOCK_DATA];
     const Symbol *changed = NULL;

@@ -62,3 +62,20 @@ bool field_check_keys(const cJSON *object, const char *field, const char *const 
     }
     return true;
 }
+
+bool field_names(Arena *arena, const cJSON *node, const char *field, Names *names, Error *error) {
+    bool is_list = cJSON_IsArray(node);
+    size_t count = is_list ? (size_t)cJSON_GetArraySize(node) : 1;
+    const char **items = ARENA_NEW(arena, const char *, count);
+    if (!items)
+        return out_of_memory(error);
+    const cJSON *name = is_list ? node->child : node;
+    for (size_t i = 0; i < count; i++, name = name->next) {
+        if (!(items[i] = cJSON_GetStringValue(name))) {
+            error_set(error, ERROR_INVALID, "%s must be a string or a list of strings", field);
+            return error_at_field(error, "%s", field);
+        }
+    }
+    *names = (Names){items, count};
+    return true;
+}

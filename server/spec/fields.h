@@ -2,6 +2,7 @@
  * element. `field` is the value's place in the request, for errors. */
 #pragma once
 
+#include "model/data.h"
 #include "spec/document.h"
 
 /* NULL if the member is absent or null, or the object is NULL. */
@@ -15,6 +16,8 @@ bool field_mismatch(const cJSON *, const char *field, const char *wanted, Error 
 const char *field_text(const cJSON *);
 bool field_number(const cJSON *, const char *field, double *, Error *);
 bool field_bool(const cJSON *, const char *field, bool *, Error *);
+/* A list of strings, which it borrows. */
+bool field_names(Arena *, const cJSON *, const char *field, Names *, Error *);
 /* Also takes `[]`, which is how R and PHP write an empty object. */
 bool field_object(const cJSON *, const char *field, Error *);
 

@@ -1,5 +1,6 @@
 #include "spec/input.h"
 
+#include "base/suggest.h"
 #include "lang/lang.h"
 #include "model/builtin.h"
 #include "spec/data.h"
@@ -7,6 +8,7 @@
 #include "spec/tabular.h"
 
 #include <string.h>
+#include <strings.h>
 
 static const char model_forms[] = "{\"stan\": SOURCE}, {\"name\": BUILT_IN} or {\"id\": STORED}";
 
@@ -153,6 +155,29 @@ bool input_read_given(Arena *arena, Arena *scratch, const cJSON *root, Bytes par
     return read_json_data(arena, scratch, object, given, error) &&
            (!is_table || tabular_read(arena, root, part, given->program, given->training, limits,
                                       &given->data, &given->places, error));
+}
+
+bool input_check_spelling(const GivenData *given, const DataSet *under, Error *error) {
+    enum { SHORTEST_SLIP = 4 }; /* x2 is another name than x1 */
+    for (const cJSON *member = given->json ? given->json->child : NULL; member;
+         member = member->next) {
+        const char *name = member->string;
+        if (data_named(&given->data, name))
+            continue;
+        Suggestion suggestion = {.word = name};
+        for (const DataItem *kept = under->items; kept < under->items + under->count; kept++)
+            if ((strlen(name) >= SHORTEST_SLIP || strcasecmp(name, kept->name) == 0) &&
+                !data_named(&given->data, kept->name))
+                suggestion_offer(&suggestion, kept->name);
+        if (!suggestion.best)
+            continue;
+        error_set(error, ERROR_DATA,
+                  "the program has no data '%s', so '%s' would keep its value; did you mean that? "
+                  "If not, leave '%s' out",
+                  name, suggestion.best, name);
+        return error_at_field(error, "data.%s", name);
+    }
+    return true;
 }
 
 static bool read_data(Arena *arena, Arena *scratch, const cJSON *root, const SpecRequest *request,

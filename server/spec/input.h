@@ -53,6 +53,10 @@ typedef struct {
 bool input_read_given(Arena *, Arena *scratch, const cJSON *root, Bytes part, const SpecLimits *,
                       GivenData *, Error *);
 
+/* For data that is to lie over other data. There a misspelt name would be ignored, and the value
+ * underneath used in its place. */
+bool input_check_spelling(const GivenData *, const DataSet *under, Error *);
+
 /* Parses a user's program, in at most `memory` bytes; `field` is its place in the request. */
 const StanProgram *input_parse(Arena *, Bytes source, const char *field, size_t memory, Error *);
 

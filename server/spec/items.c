@@ -73,7 +73,8 @@ static bool check_data(Reading *reading, const cJSON *node, DataSet *own, Error 
                           &given, error))
         return false;
     *own = given.data;
-    return data_overlay(&reading->scratch, own, &shared->data, &all, error) &&
+    return input_check_spelling(&given, &shared->data, error) &&
+           data_overlay(&reading->scratch, own, &shared->data, &all, error) &&
            model_check_data(shared->program, &all, &reading->limits->model, error);
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     ModelInput input; /* how the parent was given its model, and the data in the end */
     const Builtin *builtin;
     DataSet fitted, fresh;
+    Names varied;
 } Reading;
 
 static const cJSON *read_stored(Arena *arena, const char *json, Error *error) {
@@ -37,12 +38,20 @@ static bool read_model(Reading *reading, Error *error) {
            (reading->builtin = builtin_find(choice->valuestring, error));
 }
 
+/* Takes the key out of the document, which leaves a job's keys. */
+static bool take_varied(Reading *reading, Error *error) {
+    const cJSON *list = field_member(reading->root, "vary");
+    cJSON_DetachItemFromObjectCaseSensitive((cJSON *)reading->root, "vary");
+    return !list || field_names(&reading->scratch, list, "vary", &reading->varied, error);
+}
+
 static bool read_data(Reading *reading, Error *error) {
     JobSpec *spec = reading->spec;
     GivenData given = {
         .program = spec->program, .builtin = reading->builtin, .training = &reading->fitted};
     if (!new_data_read(&spec->arena, &reading->scratch, reading->root, reading->request->data,
-                       reading->limits, &given, error))
+                       reading->limits, &given, error) ||
+        !input_check_spelling(&given, &reading->fitted, error))
         return false;
     reading->fresh = given.data;
     return overlay_data(&spec->arena, spec->program, &reading->fitted, &reading->fresh,
@@ -77,15 +86,15 @@ static bool check_meaning(Reading *reading, const JobLayout *layout, Error *erro
     const double *draw = read_draw(reading, layout, error);
     Model *fitted = draw ? model_new(spec->program, &reading->fitted, &settings, error) : NULL;
     Model *updated = fitted ? model_new(spec->program, &spec->data, &settings, error) : NULL;
-    bool ok = updated && model_check_prediction(fitted, updated, draw, error);
+    bool ok = updated && model_check_prediction(fitted, updated, draw, reading->varied, error);
     model_free(updated);
     model_free(fitted);
     return ok;
 }
 
 static bool read_request(Reading *reading, const JobInfo *job, int64_t draws, Error *error) {
-    static const char *const keys[] = {"data",  "seed",  "save",      "timeout_s",
-                                       "ttl_s", "label", TABULAR_KEYS};
+    static const char *const keys[] = {"data",  "seed",  "save", "timeout_s",
+                                       "ttl_s", "label", "vary", TABULAR_KEYS};
     if (reading->request->model.data) {
         error_set(error, ERROR_INVALID, "a prediction has the model of its parent, and takes none");
         return error_at_field(error, "model");
@@ -94,7 +103,7 @@ static bool read_request(Reading *reading, const JobInfo *job, int64_t draws, Er
     reading->fitted = spec->data;
     reading->root = input_read_root(&reading->scratch, reading->request, reading->limits, error);
     if (!reading->root || !field_check_keys(reading->root, "", keys, COUNT_OF(keys), error) ||
-        !read_model(reading, error) || !read_data(reading, error))
+        !read_model(reading, error) || !take_varied(reading, error) || !read_data(reading, error))
         return false;
     SpecParent parent = {.id = arena_printf(&spec->arena, "%s", job->id),
                          .key = job->key,

@@ -23,24 +23,6 @@ bool tabular_is(Bytes part) {
     return at < end && *at != '{' && (*at != '[' || end[-1] != ']');
 }
 
-static bool read_names(Arena *arena, const cJSON *node, const char *field, Names *names,
-                       Error *error) {
-    bool is_list = cJSON_IsArray(node);
-    size_t count = is_list ? (size_t)cJSON_GetArraySize(node) : 1;
-    const char **items = ARENA_NEW(arena, const char *, count);
-    if (!items)
-        return out_of_memory(error);
-    const cJSON *name = is_list ? node->child : node;
-    for (size_t i = 0; i < count; i++, name = name->next) {
-        if (!(items[i] = cJSON_GetStringValue(name))) {
-            error_set(error, ERROR_INVALID, "%s must be a string or a list of strings", field);
-            return error_at_field(error, "%s", field);
-        }
-    }
-    *names = (Names){items, count};
-    return true;
-}
-
 static bool read_choices(Arena *arena, const cJSON *root, const char *key, Choices *choices,
                          Error *error) {
     const cJSON *object = field_member(root, key);
@@ -57,7 +39,7 @@ static bool read_choices(Arena *arena, const cJSON *root, const char *key, Choic
         snprintf(field, sizeof field, "%s.%s", key, member->string);
         Choice *choice = &items[choices->count++];
         choice->variable = member->string;
-        if (!read_names(arena, member, field, &choice->names, error))
+        if (!field_names(arena, member, field, &choice->names, error))
             return false;
     }
     return true;
@@ -87,7 +69,7 @@ bool tabular_read(Arena *arena, const cJSON *root, Bytes part, const StanProgram
               read_choices(&scratch, root, "levels", &request.levels, error) &&
               read_decimal(root, &request.decimal, error) &&
               table_bind(arena, program, &request, data, places, error) &&
-              uses_check(&scratch, program, data, error);
+              uses_check(&scratch, program, &request, data, error);
     arena_free(&scratch);
     return ok;
 }

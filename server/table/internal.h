@@ -34,8 +34,6 @@ void table_plan(Table *);
 /* Fills their values; text gets codes from levels_code. */
 void table_read_values(Table *);
 
-/* NULL if there is none. */
-const DataItem *data_named(const DataSet *, const char *name);
 /* The variable that an expression is, or NULL. The expression may be NULL. */
 const Symbol *bare_variable(const Expr *);
 /* Whether one of its sizes is just that variable. */

@@ -11,10 +11,22 @@ static bool are_numbered_alike(Names a, Names b) {
     return true;
 }
 
+/* Of the variable that an expression is, or is part of; otherwise NULL. */
+static Use *use_in(Uses *uses, const Expr *expr) {
+    while (expr->kind == EXPR_INDEXED)
+        expr = expr->args[0];
+    return bare_variable(expr) ? &uses->by_slot[expr->symbol->slot] : NULL;
+}
+
+/* Arithmetic on integers alone may only be working out an index. */
+static bool ranks_arguments(const Expr *expr) {
+    const char *name = expr->callee.builtin ? expr->callee.builtin->name : "";
+    return expr->type.base != BASE_INT && (expr->spelling || strcmp(name, "to_vector") == 0 ||
+                                           strncmp(name, "ordered_", strlen("ordered_")) == 0);
+}
+
 static void note_index(Uses *uses, const Symbol *indexed, int dimension, const Expr *index) {
-    while (index->kind == EXPR_INDEXED)
-        index = index->args[0];
-    const DataItem *codes = bare_variable(index) ? uses->by_slot[index->symbol->slot].codes : NULL;
+    const DataItem *codes = use_in(uses, index) ? use_in(uses, index)->codes : NULL;
     const DataItem **known = &uses->by_slot[indexed->slot].indexes[dimension];
     if (!codes || codes == *known)
         return;
@@ -29,8 +41,12 @@ static void visit_expr(Uses *uses, const Expr *expr) {
         return;
     if (bare_variable(expr))
         uses->by_slot[expr->symbol->slot].is_read = true;
-    for (int i = 0; i < expr->n_args; i++)
+    for (int i = 0; i < expr->n_args; i++) {
+        Use *use = expr->kind == EXPR_CALL ? use_in(uses, expr->args[i]) : NULL;
+        if (use && ranks_arguments(expr))
+            use->is_ranked = true;
         visit_expr(uses, expr->args[i]);
+    }
     for (int i = 0; i < expr->n_indexes; i++) {
         const Index *index = &expr->indexes[i];
         if (index->kind != INDEX_RANGE && bare_variable(expr->args[0]))
@@ -80,10 +96,38 @@ bool uses_find(Arena *arena, const StanProgram *program, const DataSet *data, Us
     return true;
 }
 
-bool uses_check(Arena *arena, const StanProgram *program, const DataSet *data, Error *error) {
+static bool is_listed(const TableRequest *request, const DataSet *data, const DataItem *codes) {
+    for (size_t i = 0; i < request->levels.count; i++) {
+        const DataItem *listed = data_named(data, request->levels.items[i].variable);
+        if (!listed || listed->levels.items == codes->levels.items)
+            return true;
+    }
+    return request->training;
+}
+
+/* Two labels are a contrast, whichever comes first. */
+static bool check_order(const Use *use, const TableRequest *request, const DataSet *data,
+                        Error *error) {
+    const DataItem *codes = use->codes;
+    if (!codes || !use->is_ranked || codes->levels.count < 3 || is_listed(request, data, codes))
+        return true;
+    const char *const *labels = codes->levels.items;
+    error_set(error, ERROR_DATA,
+              "the program uses the order of %s, but its labels have only the alphabet's: "
+              "\"%.40s\", \"%.40s\", \"%.40s\"; list them from lowest to highest in the job, as "
+              "\"levels\": {\"%s\": [...]}",
+              codes->name, labels[0], labels[1], labels[2], codes->name);
+    return error_at_field(error, "levels.%s", codes->name);
+}
+
+bool uses_check(Arena *arena, const StanProgram *program, const TableRequest *request,
+                const DataSet *data, Error *error) {
     Uses uses;
     if (!uses_find(arena, program, data, &uses))
         return out_of_memory(error);
+    for (int slot = 0; slot < program->n_slots; slot++)
+        if (!check_order(&uses.by_slot[slot], request, data, error))
+            return false;
     if (!uses.confused)
         return true;
     error_set(error, ERROR_DATA,

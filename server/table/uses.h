@@ -3,10 +3,13 @@
 
 #include "lang/ast.h"
 #include "model/data.h"
+#include "table/table.h"
 
 typedef struct {
     const DataItem *codes; /* NULL if it is no data with labels */
     bool is_read;
+    bool
+        is_ranked; /* used as a number or an ordered category, so the order of its labels matters */
     /* Codes that index each dimension, as in p[group] or p[group[n]]: those of most labels. */
     const DataItem *indexes[MAX_RANK];
 } Use;
@@ -21,5 +24,5 @@ typedef struct {
 /* False if memory runs out. */
 bool uses_find(Arena *, const StanProgram *, const DataSet *, Uses *);
 
-/* Refuses data that leave a variable confused. */
-bool uses_check(Arena *, const StanProgram *, const DataSet *, Error *);
+/* Refuses data that leave a variable confused, or ranked by the alphabet. */
+bool uses_check(Arena *, const StanProgram *, const TableRequest *, const DataSet *, Error *);

@@ -261,6 +261,12 @@ static void the_manual_works(void **state) {
         expect_printed(output, printed[i]);
 }
 
+static void a_misspelt_name_does_not_fall_back_on_the_shared_data(void **state) {
+    const char *id = submit(*state, QUICK, "{'key': 'slip', 'data': {'m': 1, 'S': 5}}", 0);
+    assert_true(reply_number(await_batch(*state, id), "counts.failed") == 1);
+    expect_contains(results(*state, id, ""), "'s' would keep its value");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_and_slow_items_fail_alone),
@@ -271,6 +277,7 @@ int main(void) {
         cmocka_unit_test(cancelling_deleting_and_expiring_take_every_item),
         cmocka_unit_test(the_manual_works),
         cmocka_unit_test(a_batch_is_one_job_to_the_queue_and_the_workers),
+        cmocka_unit_test(a_misspelt_name_does_not_fall_back_on_the_shared_data),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
 }

@@ -92,8 +92,8 @@ static void draws_that_the_new_data_rules_out_have_no_outputs(void **state) {
                     "parameters { "
                     "if (a > top) reject(12345); real b = a; } model { a ~ normal(0, 1); } "
                     "generated quantities { int k = 1; }'}, 'data': {'top': 100}, 'seed': 1}"));
-    const Reply *job =
-        expect_done(predict(*state, reply_string(parent, "id"), "{'data': {'top': 0}}"));
+    const Reply *job = expect_done(
+        predict(*state, reply_string(parent, "id"), "{'data': {'top': 0}, 'vary': 'top'}"));
     const char *id = reply_string(job, "id");
     expect_warning(job, "generated_quantities", "12345");
     assert_true(fit_statistic(job, "a", "mean") == fit_statistic(parent, "a", "mean"));
@@ -142,6 +142,43 @@ static void what_would_mislead_is_refused(void **state) {
     expect_problem(
         daemon_post(*state, daemon_json(*state, SMALL_JOB ", 'parent': {'id': 'a'}}"), "/v1/jobs"),
         422, "parent", "unknown");
+}
+
+#define CENTRED                                                                                    \
+    "{'model': {'stan': 'data { int N, K, logs, ahead; matrix[N, K] x; vector[N] y; real "         \
+    "y_scale; "                                                                                    \
+    "row_vector[K] centre; vector[2] extra; } transformed data { matrix[N, K] z = (logs ? log(x) " \
+    ": x) - "                                                                                      \
+    "rep_matrix(centre, N); } parameters { vector[K] b; } model { b ~ std_normal(); y / y_scale "  \
+    "~ normal(z * b, 1); } "                                                                       \
+    "generated quantities { vector[N] mu = y_scale * z * b; array[ahead] real later = "            \
+    "rep_array(sum(extra), ahead); }'}, "                                                          \
+    "'data': {'x': [[1], [2], [6]], 'y': [1, 3, 4], 'y_scale': 2, 'centre': [3], 'logs': 0, "      \
+    "'ahead': 0, 'extra': [0, 0]}, "                                                               \
+    "'draws': 50, 'seed': 1}"
+
+static void the_constants_of_a_fit_stay(void **state) {
+    const Reply *parent = daemon_fit(*state, daemon_json(*state, CENTRED));
+    const char *id = reply_string(parent, "id");
+    static const char *const refused[][2] = {{"'centre': [15]", "data.centre"},
+                                             {"'y_scale': 5", "data.y_scale"},
+                                             {"'logs': 1", "data.logs"}};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        expect_problem(
+            predict(*state, id,
+                    daemon_printf(*state, "{'data': {" NEW_ROWS ", %s}}", refused[i][0])),
+            422, refused[i][1], "vary");
+    expect_problem(predict(*state, id, "{'data': {'ahead': 1, 'extar': [1, 2]}}"), 422,
+                   "data.extar", "'extra'");
+
+    const Reply *job = expect_done(predict(
+        *state, id,
+        "{'data': {'x': [[4], [4], [4]], 'centre': [3], 'ahead': 2, 'extra': [1, 2], 'note': 0}}"));
+    double slope = fit_statistic(parent, "b[1]", "mean");
+    assert_float_equal(fit_statistic(job, "mu[1]", "mean"), 2 * slope, 1e-6);
+    assert_true(fit_statistic(job, "later[2]", "mean") == 3);
+    job = expect_done(predict(*state, id, "{'data': {'y_scale': 5}, 'vary': ['y_scale']}"));
+    assert_float_equal(fit_statistic(job, "mu[3]", "mean"), 15 * slope, 1e-5);
 }
 
 static void a_stopped_job_gives_its_shortest_chain(void **state) {
@@ -269,6 +306,7 @@ int main(void) {
         cmocka_unit_test(draws_that_the_new_data_rules_out_have_no_outputs),
         cmocka_unit_test(transformed_parameters_keep_their_bounds),
         cmocka_unit_test(what_would_mislead_is_refused),
+        cmocka_unit_test(the_constants_of_a_fit_stay),
         cmocka_unit_test(a_stopped_job_gives_its_shortest_chain),
         cmocka_unit_test(it_outlives_its_parent_and_restarts),
         cmocka_unit_test(a_retry_gives_the_same_prediction),

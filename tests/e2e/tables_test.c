@@ -54,6 +54,22 @@ static void files_as_spreadsheets_save_them_give_one_result(void **state) {
                        "b=2 z\u00e9=2 2 1 2 1.5 -0.125 1234.5 2400 1 0");
 }
 
+static void the_alphabet_never_ranks_labels(void **state) {
+    static const char *const uses[] = {"ordered_logistic_lpmf(grade | [0, 0, 0]', [0, 1]')",
+                                       "0.5 * grade[1]", "to_vector(grade)[1]"};
+    static const char table[] = "grade\nlow\nmedium\nhigh\n";
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        const char *model = daemon_printf(
+            *state,
+            "data { int N; array[N] int<lower=1> grade; } generated quantities { real z = %s; }",
+            uses[i]);
+        expect_problem(submit(*state, model, table, ""), 422, "levels.grade", "\"high\", \"low\"");
+        expect_status(
+            submit(*state, model, table, ", 'levels': {'grade': ['low', 'medium', 'high']}"), 200);
+        expect_status(submit(*state, model, "grade\n1\n2\n3\n", ""), 200);
+    }
+}
+
 static void what_would_be_a_guess_is_refused_at_its_cell(void **state) {
     static const char *const cases[][2] = {
         {"shop,x,n\na,1,1\nb,,2\n", "row 3, column 2 (\"x\") is empty"},
@@ -245,6 +261,7 @@ static void the_walk_through_works(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_spreadsheets_save_them_give_one_result),
+        cmocka_unit_test(the_alphabet_never_ranks_labels),
         cmocka_unit_test(what_would_be_a_guess_is_refused_at_its_cell),
         cmocka_unit_test(the_job_says_how_to_read_its_table),
         cmocka_unit_test(one_column_and_single_numbers),

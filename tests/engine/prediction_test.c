@@ -37,7 +37,8 @@ static void expect_verdict(const char *before, const char *term, const char *fie
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         Model *fitted = model_on(program, sizes[i][0], 0),
               *updated = model_on(program, sizes[i][1], 2);
-        if (model_check_prediction(fitted, updated, (double[]){0.5}, &error) != !*field ||
+        if (model_check_prediction(fitted, updated, (double[]){0.5}, (Names){0}, &error) !=
+                !*field ||
             strcmp(error.field, field) != 0)
             fail_msg("%s with %d rows: %s", term, sizes[i][0],
                      *error.field ? error.message : "accepted");
@@ -78,7 +79,7 @@ static void parameters_keep_their_shapes(void **state) {
     const StanProgram *program =
         stan_parse(&arena, "data { int N; vector[N] x; } parameters { vector[N] e; }", &error);
     Model *fitted = model_on(program, 3, 0), *updated = model_on(program, 2, 0);
-    assert_false(model_check_prediction(fitted, updated, VALUES, &error));
+    assert_false(model_check_prediction(fitted, updated, VALUES, (Names){0}, &error));
     assert_string_equal(error.message,
                         "the new data changes a size of the parameter e from 3 to 2");
     model_free(fitted);
