@@ -44,6 +44,11 @@ typedef struct {
     char message[768];
 } Error;
 
+/* Whether the program itself failed, at this point or for good, and not a limit or the machine. */
+static inline bool error_is_programs(const Error *error) {
+    return error->kind == ERROR_REJECTED || error->kind == ERROR_RUNTIME;
+}
+
 /* These return false, for `return error_set(...)`. They clear the position and the field. */
 bool error_set(Error *, ErrorKind, const char *format, ...) PRINTF_LIKE(3, 4);
 bool error_vset(Error *, ErrorKind, const char *format, va_list) PRINTF_LIKE(3, 0);

@@ -72,7 +72,7 @@ typedef LIST(Term) Terms;
 struct Graph {
     /* Set by the owner. */
     Trap *trap;
-    Arena *lasting;
+    Arena *lasting;          /* lasts as long as anything compiled from this graph */
     const atomic_bool *stop; /* may be NULL */
     Rng *rng;                /* if set, draws happen at once */
     Printer printer;         /* its `write` is cleared once the log is full */

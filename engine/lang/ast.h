@@ -75,6 +75,13 @@ struct Expr {
     bool is_data;         /* Stan lets it stand for a `data` argument; true of every integer */
 };
 
+/* What an expression indexes, or the expression itself. */
+static inline const Expr *expr_root(const Expr *expr) {
+    while (expr->kind == EXPR_INDEXED)
+        expr = expr->args[0];
+    return expr;
+}
+
 typedef struct {
     const Symbol *symbol;
     ConstraintKind constraint;

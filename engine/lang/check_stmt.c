@@ -59,9 +59,7 @@ static bool has_multiple_index(const Expr *e) {
 }
 
 static const Symbol *check_destination(Checker *c, Expr *target) {
-    const Expr *e = target;
-    while (e->kind == EXPR_INDEXED)
-        e = e->args[0];
+    const Expr *e = expr_root(target);
     if (e->kind != EXPR_VARIABLE)
         FAIL(c->front, target->position, "only a variable, or a part of one, can be assigned to");
     c->destination = e;

@@ -1,5 +1,5 @@
-/* The signature language of lib/function.h: reading it, matching calls against it, and listing
- * what it allows. Every arena here must have a trap. */
+/* The signature language of lib/function.h: reading it, showing it, and matching calls against it.
+ * Every arena here must have a trap. */
 #pragma once
 
 #include "lib/function.h"
@@ -77,20 +77,3 @@ static inline bool type_widen(Type *common, Type other) {
         *common = other;
     return type_converts(other, *common);
 }
-
-typedef struct {
-    const Signature *origin;
-    Type result;
-    int n_args;
-    const Type *args;
-} ConcreteSignature;
-
-typedef struct {
-    const ConcreteSignature *items;
-    size_t count;
-} ConcreteSignatures;
-
-/* The calls that a row accepts with no promotion, in every combination of: all members of `reals`,
- * `ints` and `vectors`, and a sample of types for T, `any` and `each`. Signatures that take a
- * function are left out. */
-ConcreteSignatures signatures_expand(Arena *, const Function *);

@@ -121,23 +121,17 @@ typedef struct {
 
 static void check_parts(Graph *g, Arena *arena, const char *name, const Value *value,
                         void (*check)(Graph *, const Part *)) {
-    int count = 1;
-    for (int d = 0; d < value->type.array_rank; d++)
-        count *= value->dims[d];
-    const int *dims = value->dims + value->type.array_rank;
-    Matrix m = {dims[0], value->type.base == BASE_MATRIX ? dims[1] : 1, value->cells};
-    for (int i = 0; i < count; i++, m.cells += matrix_size(m)) {
+    for (size_t i = 0, count = value_inner_count(value); i < count; i++) {
         graph_tick(g);
-        check(g, &(Part){arena, name, value, i, m});
+        check(g, &(Part){arena, name, value, (int)i, matrix_inner(value, i)});
     }
 }
 
 static const char *part_name(const Part *part) {
-    Value array = {.type = {BASE_REAL, part->whole->type.array_rank}, .dims = part->whole->dims};
-    if (array.type.array_rank == 0)
+    if (part->whole->type.array_rank == 0)
         return part->name;
     return arena_printf(part->arena, "%s%s", part->name,
-                        value_index_text(part->arena, &array, part->index));
+                        value_inner_text(part->arena, part->whole, part->index));
 }
 
 static int cell_at(const Part *part, int i, int j) {

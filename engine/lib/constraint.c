@@ -8,27 +8,9 @@
 
 #include <math.h>
 
-static size_t element_count(const Value *value) {
-    size_t count = 1;
-    for (int d = 0; d < value->type.array_rank; d++)
-        count *= value->dims[d];
-    return count;
-}
-
-static Matrix element_shape(const Value *value) {
-    const int *dims = value->dims + value->type.array_rank;
-    return (Matrix){dims[0], value->type.base == BASE_MATRIX ? dims[1] : 1, NULL};
-}
-
-static Matrix element(const Value *value, size_t index) {
-    Matrix m = element_shape(value);
-    m.cells = value->cells + index * matrix_size(m);
-    return m;
-}
-
 static size_t element_free_size(Graph *g, ConstraintKind kind, const Value *value) {
     const ConstrainedType *type = constrained_type(kind);
-    Matrix m = element_shape(value);
+    Matrix m = matrix_inner(value, 0);
     if (m.rows < type->least_rows || m.cols < type->least_cols)
         graph_fail(g, "this constrained type cannot have size 0");
     if (kind == CONSTRAINT_CHOLESKY_FACTOR_COV && m.rows < m.cols)
@@ -37,10 +19,10 @@ static size_t element_free_size(Graph *g, ConstraintKind kind, const Value *valu
 }
 
 size_t constraint_free_size(Graph *g, ConstraintKind kind, const Value *value) {
-    size_t count = element_count(value);
+    size_t count = value_inner_count(value);
     if (kind != CONSTRAINT_NONE)
         return count ? count * element_free_size(g, kind, value) : 0;
-    return type_base_rank(value->type) ? count * matrix_size(element_shape(value)) : count;
+    return type_base_rank(value->type) ? count * matrix_size(matrix_inner(value, 0)) : count;
 }
 
 static void check_setting_sizes(Graph *g, Arena *arena, const Constraint *c, const Value *value) {
@@ -80,13 +62,13 @@ static Real apply_cells(Graph *g, Arena *arena, const Constraint *c, const Real 
 Real constraint_apply(Graph *g, Arena *arena, const Constraint *c, const Real *y, Value *value) {
     if (c->kind == CONSTRAINT_NONE)
         return apply_cells(g, arena, c, y, value);
-    size_t count = element_count(value);
+    size_t count = value_inner_count(value);
     Real *terms = ARENA_NEW(arena, Real, count);
     for (int i = 0; i < value->size; i++)
         value->cells[i] = real_constant(0);
     for (size_t i = 0; i < count; i++) {
         size_t size = element_free_size(g, c->kind, value);
-        terms[i] = constrained_type(c->kind)->apply(g, arena, y + i * size, element(value, i));
+        terms[i] = constrained_type(c->kind)->apply(g, arena, y + i * size, matrix_inner(value, i));
         graph_tick(g);
     }
     return real_sum(g, terms, count);
@@ -94,9 +76,9 @@ Real constraint_apply(Graph *g, Arena *arena, const Constraint *c, const Real *y
 
 void constraint_remove(Graph *g, Arena *arena, const Constraint *c, const Value *value, Real *y) {
     if (c->kind != CONSTRAINT_NONE) {
-        for (size_t i = 0, count = element_count(value); i < count; i++) {
+        for (size_t i = 0, count = value_inner_count(value); i < count; i++) {
             size_t size = element_free_size(g, c->kind, value);
-            constrained_type(c->kind)->remove(g, arena, element(value, i), y + i * size);
+            constrained_type(c->kind)->remove(g, arena, matrix_inner(value, i), y + i * size);
             graph_tick(g);
         }
         return;

@@ -295,8 +295,7 @@ static void corr_remove(Graph *g, Arena *arena, Matrix x, Real *y) {
 static void check_sums(Graph *g, Arena *arena, const char *name, const Value *value, bool by_rows,
                        double sum) {
     bool matrix = value->type.base == BASE_MATRIX;
-    const int *dims = value->dims + value->type.array_rank;
-    int rows = dims[0], cols = matrix ? dims[1] : 1;
+    int rows = matrix_inner(value, 0).rows, cols = matrix_inner(value, 0).cols;
     const Real one = real_constant(1);
     for (int first = 0; first < value->size; first += rows * cols) {
         for (int line = 0; line < (by_rows ? rows : cols); line++) {
@@ -305,10 +304,9 @@ static void check_sums(Graph *g, Arena *arena, const char *name, const Value *va
             if (graph_require_range(g, total, sum - CONSTRAINT_TOLERANCE,
                                     sum + CONSTRAINT_TOLERANCE))
                 continue;
-            Value array = {.type = {BASE_REAL, value->type.array_rank}, .dims = value->dims};
             const char *part = by_rows ? "row" : "column";
             graph_reject(g, "%s%s sums to %.15g%s, but must sum to %g", name,
-                         value_index_text(arena, &array, first / (rows * cols)),
+                         value_inner_text(arena, value, first / (rows * cols)),
                          graph_concrete(g, total),
                          matrix ? arena_printf(arena, " in %s %d", part, line + 1) : "", sum);
         }

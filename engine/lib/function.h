@@ -31,7 +31,7 @@ typedef struct Callback Callback;
 /* The user function given to a higher-order function. */
 struct Callback {
     Value (*invoke)(Callback *, const Value *args);
-    /* The function as a routine, which lasts as long as graph_lasting. Its inputs are the cells of
+    /* The function as a routine, which lasts as long as Graph.lasting. Its inputs are the cells of
      * `args` that are not constant, in order (see real_placeholder), and its outputs are the
      * `n_out` cells of the result. */
     const Routine *(*compile)(Callback *, const Value *args, size_t n_out);

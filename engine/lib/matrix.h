@@ -24,6 +24,15 @@ Matrix matrix_identity(Graph *, Arena *, int n);
 Matrix matrix_of(const Value *);
 /* The reverse, sharing the cells; the base may also be BASE_REAL, for 1 by 1. */
 Value matrix_value(Arena *, BaseType, Matrix);
+/* One of the value_inner_count vectors or matrices of a value, sharing its cells if it has any.
+ * Here a row vector too has one column. */
+static inline Matrix matrix_inner(const Value *value, size_t index) {
+    const int *dims = value->dims + value->type.array_rank;
+    Matrix m = {dims[0], value->type.base == BASE_MATRIX ? dims[1] : 1, value->cells};
+    if (index)
+        m.cells += index * matrix_size(m);
+    return m;
+}
 
 /* Runs a block on the cells of `a` and then of `b`, filling `out`. It sets n_in and n_out. */
 void matrix_block(Graph *, Arena *, Block, Matrix a, Matrix b, Matrix out);

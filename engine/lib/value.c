@@ -48,6 +48,18 @@ Value value_element(const Value *array, int index) {
     return (Value){type, size, array->dims + 1, array->cells + (size_t)index * size};
 }
 
+size_t value_inner_count(const Value *value) {
+    size_t count = 1;
+    for (int d = 0; d < value->type.array_rank; d++)
+        count *= value->dims[d];
+    return count;
+}
+
+const char *value_inner_text(Arena *arena, const Value *value, int index) {
+    Value array = {.type = {BASE_REAL, value->type.array_rank}, .dims = value->dims};
+    return value_index_text(arena, &array, index);
+}
+
 void value_strides(const Value *value, int *strides) {
     int rank = type_rank(value->type), stride = 1;
     for (int step = rank - 1; step >= 0; step--) {

@@ -47,6 +47,11 @@ Value value_copy(Arena *, const Value *);
 /* Element `index` (from 0) of an array, sharing its cells. */
 Value value_element(const Value *array, int index);
 
+/* How many scalars, vectors or matrices its array dimensions hold; 1 if it is no array. */
+size_t value_inner_count(const Value *);
+/* Where one of them stands, as "[2,1]"; "" if it is no array. */
+const char *value_inner_text(Arena *, const Value *, int index);
+
 /* The dimension that is `step`-th slowest in memory. */
 static inline int value_dim_in_memory(Type type, int step) {
     return type.base == BASE_MATRIX && step >= type.array_rank ? 2 * type.array_rank + 1 - step

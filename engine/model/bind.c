@@ -167,7 +167,7 @@ static void check_data(Evaluator *ev, void *context) {
 }
 
 void blame_data(const StanProgram *program, Error *error) {
-    if (error->kind != ERROR_REJECTED && error->kind != ERROR_RUNTIME)
+    if (!error_is_programs(error))
         return;
     error->kind = ERROR_DATA;
     error_at_field(error, "data");

@@ -33,9 +33,7 @@ static inline Rng transformed_data_rng(const Model *model) {
 }
 
 /* Runs `work` with an evaluator on plain numbers, and adds the source line to any error. */
-typedef void PlainWork(Evaluator *, void *context);
-bool run_plain(const StanProgram *, const ModelLimits *, Budget *, PlainWork *, void *context,
-               Error *);
+bool run_plain(const StanProgram *, const ModelLimits *, Budget *, Work *, void *context, Error *);
 
 /* Makes the data variables, with their cells in `lasting`. */
 void bind_data(Evaluator *, const StanProgram *, const DataSet *, Arena *lasting);

@@ -8,7 +8,7 @@ typedef struct {
     const StanProgram *program;
     const ModelLimits *limits;
     Budget *budget;
-    PlainWork *work;
+    Work *work;
     void *context;
     Graph g;
 } PlainRun;
@@ -22,8 +22,8 @@ static void open_and_work(void *context) {
     run->work(&ev, run->context);
 }
 
-bool run_plain(const StanProgram *program, const ModelLimits *limits, Budget *budget,
-               PlainWork *work, void *context, Error *error) {
+bool run_plain(const StanProgram *program, const ModelLimits *limits, Budget *budget, Work *work,
+               void *context, Error *error) {
     PlainRun run = {
         .program = program, .limits = limits, .budget = budget, .work = work, .context = context};
     bool finished = budget_try(budget, open_and_work, &run, error);

@@ -25,6 +25,8 @@ typedef struct {
     const Symbol *variable;
     const double *declared;
     LIST(Moved) moved;
+    Rng rng;
+    Value data;            /* the variable as inputs, which those of the parameters follow */
     const Real *stand_ins; /* an input for each that has moved */
     Real density;
     Real *outputs; /* cells that are not reached stay 0 */
@@ -62,11 +64,15 @@ static void run_transformed_data(Evaluator *ev, const Probe *probe) {
     }
 }
 
-/* The parameters are bound already. A probe with no room for outputs ends at the density. */
-static void run_on_symbols(Evaluator *ev, Probe *probe) {
+/* A probe with no room for outputs ends at the density. */
+static void run_on_symbols(Evaluator *ev, void *context) {
+    Probe *probe = context;
     const StanProgram *program = probe->model->program;
-    Rng rng = transformed_data_rng(probe->model);
-    ev->g->rng = &rng;
+    read_parameters(ev, &probe->model->views[SPACE_DECLARED], probe->data.cells + probe->data.size,
+                    false);
+    *evaluator_variable(ev, probe->variable) = probe->data;
+    probe->rng = transformed_data_rng(probe->model);
+    ev->g->rng = &probe->rng;
     run_transformed_data(ev, probe);
     run_statements(ev, program->blocks[BLOCK_TRANSFORMED_PARAMETERS]);
     run_statements(ev, program->blocks[BLOCK_MODEL]);
@@ -78,24 +84,6 @@ static void run_on_symbols(Evaluator *ev, Probe *probe) {
         cells_to_flat(evaluator_variable(ev, probe->model->symbols[v]),
                       probe->outputs + probe->model->layout.variables[v].first,
                       FIRST_INDEX_FASTEST);
-}
-
-/* False if the program fails on this data, and so shows nothing. */
-static bool trace_whole(Evaluator *ev, Probe *probe, Value data, const Real *parameters) {
-    Graph *g = ev->g;
-    Trap *outer = g->trap, trap = {.error = outer->error};
-    g->trap = &trap;
-    bool failed = setjmp(trap.jump);
-    if (!failed) {
-        read_parameters(ev, &probe->model->views[SPACE_DECLARED], parameters, false);
-        *evaluator_variable(ev, probe->variable) = data;
-        run_on_symbols(ev, probe);
-    }
-    g->trap = outer;
-    g->rng = NULL;
-    if (failed && trap.error->kind != ERROR_REJECTED && trap.error->kind != ERROR_RUNTIME)
-        trap_rethrow(outer);
-    return !failed;
 }
 
 static int join(int a, int b) {
@@ -168,8 +156,9 @@ static void probe_variable(Evaluator *plain, void *context) {
 
     Evaluator ev;
     open_model(&ev, model, g);
-    if (!trace_whole(&ev, probe, data, data.cells + data.size))
-        return;
+    probe->data = data;
+    if (!evaluator_try(&ev, run_on_symbols, probe))
+        return; /* the program fails on this data, and so shows nothing */
     NodeId *roots = ARENA_NEW(ev.arena, NodeId, n_outputs + 1);
     for (size_t i = 0; i <= n_outputs; i++)
         roots[i] = real_node(g, i < n_outputs ? probe->outputs[i] : probe->density, 0);

@@ -70,7 +70,7 @@ static Eval outputs(Target *target, Space space, const double *x, Rng *rng, doub
     Eval eval = with_source(
         self, routine_run_explained(self->outputs[space], x, rng, row, self->scratch, error),
         error);
-    if (eval == EVAL_OK || (error->kind != ERROR_REJECTED && error->kind != ERROR_RUNTIME))
+    if (eval == EVAL_OK || !error_is_programs(error))
         return eval;
     const ModelLayout *layout = &self->model->layout;
     for (const Variable *v = layout->variables; v < layout->variables + layout->n_variables; v++)

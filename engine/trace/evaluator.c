@@ -15,6 +15,29 @@ void evaluator_open(Evaluator *ev, Graph *g, int n_slots, const Value *globals, 
         ev->top.bindings[i].value = globals[i];
 }
 
+bool evaluator_try(Evaluator *ev, Work *work, void *context) {
+    Graph *g = ev->g;
+    Trap *outer = g->trap, trap = {.error = outer->error};
+    Frame *frame = ev->frame;
+    const Depth depth = ev->depth;
+    const uint32_t place = g->context;
+    const double repetitions = g->repetitions;
+    g->trap = &trap;
+    if (setjmp(trap.jump) == 0) {
+        work(ev, context);
+        g->trap = outer;
+        return true;
+    }
+    g->trap = outer;
+    if (!error_is_programs(trap.error))
+        trap_rethrow(outer);
+    ev->frame = frame;
+    ev->depth = depth;
+    g->context = place;
+    g->repetitions = repetitions;
+    return false;
+}
+
 void target_add(Evaluator *ev, Real x) {
     Graph *g = ev->g;
     if (real_is_constant(x) && !isfinite(x.number))

@@ -42,6 +42,11 @@ typedef struct {
 /* `globals` are the first values of the program's slots, and may be NULL. They are only read. */
 void evaluator_open(Evaluator *, Graph *, int n_slots, const Value *globals, Depth);
 
+typedef void Work(Evaluator *, void *context);
+/* False if the program fails in `work`: the graph's trap then has the error, and the evaluator is
+ * back in the frame that it was in. Other failures leave as usual. */
+bool evaluator_try(Evaluator *, Work *, void *context);
+
 static inline Value *evaluator_variable(const Evaluator *ev, const Symbol *symbol) {
     return &ev->frame->bindings[symbol->slot].value;
 }
@@ -52,13 +57,6 @@ static inline Graph *evaluator_at(Evaluator *ev, Position position) {
     ev->g->caller = NULL;
     ev->g->strand = 0;
     return ev->g;
-}
-
-/* What an expression indexes, or the expression itself. */
-static inline const Expr *expr_root(const Expr *expr) {
-    while (expr->kind == EXPR_INDEXED)
-        expr = expr->args[0];
-    return expr;
 }
 
 void target_add(Evaluator *, Real);

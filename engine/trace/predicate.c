@@ -54,10 +54,9 @@ Real predicate_narrow_symbol(const Graph *g, Real x) {
     return x;
 }
 
-static void record_failure(Evaluator *ev, ErrorKind kind) {
-    Graph *g = ev->g;
+static void record_failure(Graph *g) {
     Real failed = g->predicate;
-    if (kind == ERROR_RUNTIME) {
+    if (g->trap->error->kind == ERROR_RUNTIME) {
         graph_signal(g, SIGNAL_FATAL);
     } else {
         g->predicate = real_constant(1);
@@ -67,28 +66,8 @@ static void record_failure(Evaluator *ev, ErrorKind kind) {
 }
 
 void predicate_run(Evaluator *ev, Work *work, void *context) {
-    Graph *g = ev->g;
-    if (real_is_constant(g->predicate)) {
+    if (real_is_constant(ev->g->predicate))
         work(ev, context);
-        return;
-    }
-    Trap *outer = g->trap, trap = {.error = outer->error};
-    Frame *frame = ev->frame;
-    const Depth depth = ev->depth;
-    const uint32_t place = g->context;
-    const double repetitions = g->repetitions;
-    g->trap = &trap;
-    if (setjmp(trap.jump) == 0) {
-        work(ev, context);
-        g->trap = outer;
-        return;
-    }
-    g->trap = outer;
-    if (trap.error->kind != ERROR_REJECTED && trap.error->kind != ERROR_RUNTIME)
-        trap_rethrow(outer);
-    ev->frame = frame;
-    ev->depth = depth;
-    g->context = place;
-    g->repetitions = repetitions;
-    record_failure(ev, trap.error->kind);
+    else if (!evaluator_try(ev, work, context))
+        record_failure(ev->g);
 }

@@ -21,8 +21,6 @@ static inline Real predicate_narrow(const Graph *g, Real x) {
                                                                  : predicate_narrow_symbol(g, x);
 }
 
-typedef void Work(Evaluator *, void *context);
-
 /* Runs `work` under the graph's predicate. If that is a symbol and the work fails, the failure is
  * recorded for those points alone, and the predicate becomes 0. */
 void predicate_run(Evaluator *, Work *, void *context);

@@ -140,8 +140,7 @@ static const Program *compile_level(const RoutineSettings *settings, Arena *aren
     arena_release(arena, mark);
     if (traced || t.g.gave_up || (error.kind == ERROR_LIMIT && t.g.speculation))
         return NULL;
-    if (settings->kind != ROUTINE_TANGENTS &&
-        (error.kind == ERROR_REJECTED || error.kind == ERROR_RUNTIME))
+    if (settings->kind != ROUTINE_TANGENTS && error_is_programs(&error))
         return NULL;
     *trap->error = error;
     trap_rethrow(trap);

@@ -6,17 +6,17 @@
  *   // at POINT: lp NUMBER      at these unconstrained values; the gradient is checked too
  *   // at POINT: row NUMBERS    the outputs
  *   // at POINT: rejects TEXT, fails TEXT, warns TEXT or prints TEXT */
+#include "support/files.h"
 #include "support/stan.h"
 
 #include <glob.h>
 #include <math.h>
 #include <setjmp.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include <cmocka.h>
 
-enum { MOST_NUMBERS = 64, LONGEST_FILE = 1 << 16 };
+enum { MOST_NUMBERS = 64 };
 static const char CASE[] = "// case: ";
 
 static size_t read_numbers(const char *text, double *numbers) {
@@ -104,14 +104,11 @@ static void run_case(const char *source, bool compiled) {
 
 static void cases_meet_their_expectations(void **state) {
     (void)state;
-    static char text[LONGEST_FILE];
+    Arena arena = {0};
     glob_t files;
     assert_int_equal(glob("tests/stan/*.stan", 0, NULL, &files), 0);
     for (size_t i = 0; i < files.gl_pathc; i++) {
-        FILE *file = fopen(files.gl_pathv[i], "r");
-        assert_non_null(file);
-        text[fread(text, 1, sizeof text - 1, file)] = '\0';
-        assert_int_equal(fclose(file), 0);
+        char *text = file_text(&arena, files.gl_pathv[i]);
         for (char *start = strstr(text, CASE), *next; start; start = next) {
             next = strstr(start + 1, CASE);
             if (next)
@@ -121,6 +118,7 @@ static void cases_meet_their_expectations(void **state) {
         }
     }
     globfree(&files);
+    arena_free(&arena);
 }
 
 int main(void) {

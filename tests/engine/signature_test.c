@@ -113,18 +113,6 @@ static void malformed_signatures_are_caught(void **state) {
     }
 }
 
-static void families_expand_to_every_member(void **state) {
-    (void)state;
-    Function row = {.name = "f",
-                    .signatures = "ints(ints, reals); real(); real(function<real()>, int)"};
-    ConcreteSignatures all = signatures_expand(&arena, &row);
-    assert_int_equal(all.count, 2 * 4 + 1);
-    int n_arrays = 0;
-    for (size_t i = 0; i < all.count; i++)
-        n_arrays += all.items[i].result.array_rank;
-    assert_int_equal(n_arrays, 7);
-}
-
 static void every_row_of_the_library_is_well_formed(void **state) {
     (void)state;
     Functions library = library_all(&arena);
@@ -139,7 +127,7 @@ int main(void) {
         cmocka_unit_test(calls_match_with_a_result_and_a_cost),
         cmocka_unit_test(signatures_are_shown_as_stan_writes_types),
         cmocka_unit_test(malformed_signatures_are_caught),
-        cmocka_unit_test(families_expand_to_every_member),
+
         cmocka_unit_test(every_row_of_the_library_is_well_formed),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);

@@ -40,3 +40,9 @@ void suite_finish(Suite *suite) {
     suite->faults = 0;
     assert_int_equal(faults, 0);
 }
+
+void suite_expect_message(Suite *suite, const Case *c, Error *error) {
+    error->message[strcspn(error->message, "\n")] = '\0'; /* the rest quotes the source */
+    if (error->kind == ERROR_PROGRAM || !strstr(error->message, c->expected))
+        suite_fault(suite, c->expression, "wrong message", error->message);
+}

@@ -24,3 +24,11 @@ int suite_unload(void **state);
 /* A test reports every fault that it finds, and fails at its finish. */
 void suite_fault(Suite *, const char *subject, const char *what, const char *detail);
 void suite_finish(Suite *);
+
+/* Declares c, for each case whose kind is among the letters; `suite` must be in scope. */
+#define FOR_CASES(kinds)                                                                       \
+    for (const Case *c = suite->cases.items; c < suite->cases.items + suite->cases.count; c++) \
+        if (strchr(kinds, c->kind))
+
+/* A fault unless the error's first line has the text that the case expects. */
+void suite_expect_message(Suite *, const Case *, Error *);

@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include <cmocka.h>
 
@@ -26,15 +25,6 @@ double exact_gamma_score(double value, int shape) {
     return -normal_quantile(fmin(tail, 1 - 0x1p-53));
 }
 
-static void draw_normals(Rng *rng, size_t dim, double *x) {
-    for (size_t i = 0; i < dim; i++)
-        x[i] = normal_quantile(rng_uniform(rng));
-}
-
-static void score_normals(size_t dim, const double *x, double *z) {
-    memcpy(z, x, dim * sizeof *z);
-}
-
 static void draw_log_gammas(Rng *rng, size_t dim, double *x) {
     for (size_t i = 0; i < dim; i++)
         x[i] = log(exact_gamma_draw(rng, log_gamma_shape(i)));
@@ -45,7 +35,6 @@ static void score_log_gammas(size_t dim, const double *x, double *z) {
         z[i] = exact_gamma_score(exp(x[i]), log_gamma_shape(i));
 }
 
-const ExactLaw law_standard_normal = {draw_normals, score_normals};
 const ExactLaw law_log_gammas = {draw_log_gammas, score_log_gammas};
 
 /* Returns whether the chain moved. */

@@ -11,7 +11,6 @@ typedef struct {
     void (*score)(size_t dim, const double *x, double *z);
 } ExactLaw;
 
-extern const ExactLaw law_standard_normal;
 /* That of density_log_gammas. */
 extern const ExactLaw law_log_gammas;
 

@@ -23,11 +23,6 @@ static const char FUNCTIONS[] =
 
 static const double ORIGIN[N_PARAMETERS] = {0};
 
-/* Declares c. */
-#define FOR_CASES(kinds)                                                                       \
-    for (const Case *c = suite->cases.items; c < suite->cases.items + suite->cases.count; c++) \
-        if (strchr(kinds, c->kind))
-
 static int load(void **state) {
     return suite_load(state, "tests/engine/lib/distribution_cases.txt");
 }
@@ -126,10 +121,7 @@ static void bad_arguments_are_explained(void **state) {
             Rng rng = rng_stream(1, 1);
             if (open_case(suite, &run, c->expression, what, true))
                 output(&run, &rng);
-            /* The quoted source line follows the first line. */
-            run.error.message[strcspn(run.error.message, "\n")] = '\0';
-            if (run.error.kind == ERROR_PROGRAM || !strstr(run.error.message, c->expected))
-                suite_fault(suite, c->expression, "wrong message", run.error.message);
+            suite_expect_message(suite, c, &run.error);
             stan_close(&run);
         }
     }

@@ -70,9 +70,7 @@ static void check_generated(Suite *suite, const Case *c, bool compiled) {
 
 static void values_match(void **state) {
     Suite *suite = *state;
-    for (const Case *c = suite->cases.items; c < suite->cases.items + suite->cases.count; c++) {
-        if (!strchr("=~g", c->kind))
-            continue;
+    FOR_CASES("=~g") {
         check_generated(suite, c, false);
         check_generated(suite, c, true);
     }
@@ -96,8 +94,8 @@ static void check_density(Suite *suite, const Case *c, StanRun *run) {
 
 static void gradients_match_differences(void **state) {
     Suite *suite = *state;
-    for (const Case *c = suite->cases.items; c < suite->cases.items + suite->cases.count; c++) {
-        if (!strchr("=~j", c->kind) || !isfinite(strtod(c->expected, NULL)))
+    FOR_CASES("=~j") {
+        if (!isfinite(strtod(c->expected, NULL)))
             continue;
         StanRun run;
         if (stan_open(&run, program(suite, c, false), true))
@@ -111,19 +109,14 @@ static void gradients_match_differences(void **state) {
 
 static void bad_arguments_are_explained(void **state) {
     Suite *suite = *state;
-    for (const Case *c = suite->cases.items; c < suite->cases.items + suite->cases.count; c++) {
-        if (c->kind != '!')
-            continue;
+    FOR_CASES("!") {
         StanRun run;
         double density, gradient[2];
         if (stan_open(&run, program(suite, c, false), true) &&
             run.target->log_density(run.target, SPACE_UNCONSTRAINED, ORIGIN, &density, gradient,
                                     &run.error) == EVAL_REJECT)
             run.target->explain(run.target, SPACE_UNCONSTRAINED, ORIGIN, &run.error);
-        /* The quoted source line follows the first line. */
-        run.error.message[strcspn(run.error.message, "\n")] = '\0';
-        if (run.error.kind == ERROR_PROGRAM || !strstr(run.error.message, c->expected))
-            suite_fault(suite, c->expression, "wrong message", run.error.message);
+        suite_expect_message(suite, c, &run.error);
         stan_close(&run);
     }
     suite_finish(suite);
@@ -142,11 +135,11 @@ static void every_row_has_a_case(void **state) {
     Functions rows = library_all(&suite->arena);
     rows.count -= distribution_all(&suite->arena).count;
     bool *used = ARENA_NEW(&suite->arena, bool, rows.count);
-    for (const Case *c = suite->cases.items; c < suite->cases.items + suite->cases.count; c++) {
+    FOR_CASES("=~gj") {
         Arena arena = {0};
         const StanProgram *parsed =
             stan_parse(&arena, program(suite, c, c->kind == 'g'), &suite->error);
-        if (parsed && c->kind != '!') {
+        if (parsed) {
             BlockKind block =
                 c->kind == 'g' ? BLOCK_GENERATED_QUANTITIES : BLOCK_TRANSFORMED_PARAMETERS;
             Statements local = parsed->blocks[block].items[1]->block;
