@@ -26,7 +26,8 @@ typedef struct {
     const double *declared;
     LIST(Moved) moved;
     Rng rng;
-    Value data;            /* the variable as inputs, which those of the parameters follow */
+    Value data; /* the value that the variable is given */
+    const Real *parameters;
     const Real *stand_ins; /* an input for each that has moved */
     Real density;
     Real *outputs; /* cells that are not reached stay 0 */
@@ -68,8 +69,7 @@ static void run_transformed_data(Evaluator *ev, const Probe *probe) {
 static void run_on_symbols(Evaluator *ev, void *context) {
     Probe *probe = context;
     const StanProgram *program = probe->model->program;
-    read_parameters(ev, &probe->model->views[SPACE_DECLARED], probe->data.cells + probe->data.size,
-                    false);
+    read_parameters(ev, &probe->model->views[SPACE_DECLARED], probe->parameters, false);
     *evaluator_variable(ev, probe->variable) = probe->data;
     probe->rng = transformed_data_rng(probe->model);
     ev->g->rng = &probe->rng;
@@ -157,6 +157,7 @@ static void probe_variable(Evaluator *plain, void *context) {
     Evaluator ev;
     open_model(&ev, model, g);
     probe->data = data;
+    probe->parameters = data.cells + data.size;
     if (!evaluator_try(&ev, run_on_symbols, probe))
         return; /* the program fails on this data, and so shows nothing */
     NodeId *roots = ARENA_NEW(ev.arena, NodeId, n_outputs + 1);
@@ -232,7 +233,9 @@ static void probe_density(Evaluator *plain, void *context) {
         parameters[i] = real_constant(probe->declared[i]);
     Evaluator ev;
     open_model(&ev, probe->model, plain->g);
-    if (!trace_whole(&ev, probe, probe->other->globals[probe->variable->slot], parameters))
+    probe->data = probe->other->globals[probe->variable->slot];
+    probe->parameters = parameters;
+    if (!evaluator_try(&ev, run_on_symbols, probe))
         probe->density = real_constant(NAN);
 }
 
