@@ -43,6 +43,10 @@ void api_watch(Request *, const char *cursor, double seconds, Handler *next);
 /* From a handler, as its last act: goes on with `next`, after any `wait`. */
 bool api_after_wait(Request *, const char *cursor, Handler *next, Error *);
 
+/* From a handler, as its last act: sends the last reply to the same request if the store has not
+ * changed since, and otherwise goes on with `read`. */
+bool api_poll(Request *, Handler *read, Error *);
+
 /* The body's texts: JSON whatever the content type says, unless it says multipart. */
 bool api_read_texts(const Request *, SpecRequest *, Error *);
 

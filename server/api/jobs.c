@@ -59,9 +59,12 @@ bool jobs_reply(Request *request, int ended_status, Error *error) {
     return request_offload(request, write_job, error);
 }
 
+static bool read_job(Request *request, Error *error) {
+    return jobs_reply(request, 200, error);
+}
+
 static bool reply_with_job(Request *request, Error *error) {
-    const App *app = request->app;
-    return request_reuse(request, store_version(app->store)) || jobs_reply(request, 200, error);
+    return api_poll(request, read_job, error);
 }
 
 bool jobs_get(Request *request, Error *error) {

@@ -1,4 +1,4 @@
-/* GET /v1/jobs/{id}/progress. Clients poll it, so it stays on the event thread. */
+/* GET /v1/jobs/{id}/progress. */
 #include "run/progress.h"
 #include "api/handlers.h"
 #include "util/json.h"
@@ -40,17 +40,22 @@ static bool write_progress(Request *request, Error *error) {
     return true;
 }
 
-static bool reply_with_progress(Request *request, Error *error) {
+static bool read_progress(Request *request, Error *error) {
     enum { QUICK_ROWS = 200 };
     const App *app = request->app;
-    if (request_reuse(request, runner_progress_version(app->runner, request->id)))
-        return true;
     JobProgress *progress = api_new_state(request, sizeof *progress, error);
     if (!progress || !runner_progress(app->runner, request->id, request_parameter(request, "after"),
                                       &request->arena, progress, error))
         return false;
     return progress->n_history <= QUICK_ROWS ? write_progress(request, error)
                                              : request_offload(request, write_progress, error);
+}
+
+static bool reply_with_progress(Request *request, Error *error) {
+    const App *app = request->app;
+    uint64_t version = runner_live_version(app->runner, request->id);
+    return version ? request_reuse(request, version) || read_progress(request, error)
+                   : api_poll(request, read_progress, error);
 }
 
 bool progress_get(Request *request, Error *error) {

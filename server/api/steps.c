@@ -111,6 +111,29 @@ bool api_after_wait(Request *request, const char *cursor, Handler *next, Error *
     return true;
 }
 
+typedef struct {
+    Handler *read;
+    double came_at;
+} Poll;
+
+static bool reuse_or_read(Request *request, Error *error) {
+    const App *app = request->app;
+    const Poll *poll = request->state;
+    return request_reuse(request, store_version(app->store, poll->came_at)) ||
+           poll->read(request, error);
+}
+
+bool api_poll(Request *request, Handler *read, Error *error) {
+    const App *app = request->app;
+    Poll *poll = api_new_state(request, sizeof *poll, error);
+    if (!poll)
+        return false;
+    *poll = (Poll){read, monotonic_seconds()};
+    /* An event thread must not wait for a server, and polls that queue share one question to it. */
+    return store_is_shared(app->store) ? request_offload(request, reuse_or_read, error)
+                                       : reuse_or_read(request, error);
+}
+
 bool api_read_texts(const Request *request, SpecRequest *texts, Error *error) {
     const char *type = request_header(request, "Content-Type");
     const char *body = request->body.bytes ? request->body.bytes : "";

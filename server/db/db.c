@@ -127,8 +127,3 @@ bool db_unreachable(Error *error) {
 bool db_was_unavailable(const Error *error) {
     return error->kind == ERROR_UNAVAILABLE && strstr(error->message, "database: ");
 }
-
-void db_evict_stalled(Db *db) {
-    if (db->driver->evict_stalled)
-        db->driver->evict_stalled(db);
-}

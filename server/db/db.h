@@ -92,6 +92,3 @@ typedef enum {
 bool db_settle(Db *, DbSettle, Error *);
 /* Gives a little unused space back to the system; *more says whether any is left. */
 bool db_shrink(Db *, bool *more, Error *);
-
-/* Tries to free the rows that a paused daemon has locked. Call it outside a transaction. */
-void db_evict_stalled(Db *);

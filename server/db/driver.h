@@ -18,7 +18,6 @@ typedef struct {
     bool (*get_format)(Db *, int64_t *format, Error *);
     bool (*set_format)(Db *, int64_t format, Error *);
     bool (*transact)(Db *, bool (*body)(void *, Db *, Error *), void *context, Error *);
-    void (*evict_stalled)(Db *); /* may be NULL */
     /* NULL where the database's server sees to these. */
     bool (*sync)(Db *, Error *);
     bool (*settle)(Db *, DbSettle, Error *);

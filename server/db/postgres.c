@@ -5,7 +5,7 @@
  * In a transaction, a statement whose rows nobody wants is sent without waiting for its answer. If
  * it fails, a later statement or the commit says so. */
 #include "db/driver.h"
-#include "db/notices.h"
+#include "db/shared.h"
 
 #include <endian.h>
 #include <libpq-fe.h>
@@ -391,19 +391,6 @@ static Db *open_postgres(const char *url, DbRole role, Error *error) {
     return NULL;
 }
 
-/* The server has no timeout for a daemon that pauses between a statement and its sync: it counts as
- * active, not idle, and keeps its locks. So the other daemons end its session. */
-static void evict_stalled(Db *db) {
-    Error ignored;
-    db_execute(db,
-               "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
-               "WHERE datname = current_database() AND usename = session_user "
-               "AND application_name = current_setting('application_name') "
-               "AND state = 'active' AND wait_event = 'ClientRead' AND backend_xid IS NOT NULL "
-               "AND state_change < clock_timestamp() - interval '5s'",
-               NULL, &ignored);
-}
-
 const DbDriver postgres_driver = {
     .open = open_postgres,
     .close = close_postgres,
@@ -416,8 +403,29 @@ const DbDriver postgres_driver = {
     .get_format = get_format,
     .set_format = set_format,
     .transact = transact,
-    .evict_stalled = evict_stalled,
 };
+
+/* A snapshot lists the transactions that have ended. */
+uint64_t db_version(Db *db) {
+    int64_t hash = 0;
+    Error ignored;
+    db_query_int(db, "SELECT hashtextextended(pg_current_snapshot()::text, 0)", NULL, &hash,
+                 &ignored);
+    return (uint64_t)hash >> 1;
+}
+
+/* The server has no timeout for a daemon that pauses between a statement and its sync: it counts as
+ * active, not idle, and keeps its locks. So the other daemons end its session. */
+void db_evict_stalled(Db *db) {
+    Error ignored;
+    db_execute(db,
+               "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+               "WHERE datname = current_database() AND usename = session_user "
+               "AND application_name = current_setting('application_name') "
+               "AND state = 'active' AND wait_event = 'ClientRead' AND backend_xid IS NOT NULL "
+               "AND state_change < clock_timestamp() - interval '5s'",
+               NULL, &ignored);
+}
 
 bool db_notify(Db *db, const char *notice, Error *error) {
     return db_execute(db, "SELECT pg_notify(" CHANNEL ", $1)", DB_ARGS(DB_TEXT(notice)), error);

@@ -6,7 +6,7 @@
  * A full disk. A commit first allocates the space that its pages will take in the database file, so
  * a checkpoint never needs room and the log can always start again from its beginning. The log
  * keeps LOG_RESERVE_BYTES allocated. Small transactions, deletions among them, therefore work on a
- * disk with no free block. */
+ * disk with no free block. The log outlasts a clean exit, empty, so that opening needs no room. */
 #include "db/driver.h"
 
 #include <errno.h>
@@ -29,6 +29,7 @@ enum {
 typedef struct {
     Db db;
     sqlite3 *connection;
+    bool has_log;   /* it is a writer that has been set up */
     int log_pages;  /* written since the log last began */
     int put_off_at; /* log_pages when it last failed to settle, or 0 */
     sqlite3_stmt *statements[DB_MAX_STATEMENTS];
@@ -71,7 +72,8 @@ static bool fail(Db *db, int code, Error *error) {
                    ran_out_of_room(db, SQLITE_FCNTL_JOURNAL_POINTER))))
         return db_disk_full(error);
     ErrorKind kind = ERROR_INTERNAL;
-    if (is_io || (code & 0xFF) == SQLITE_BUSY || code == SQLITE_NOMEM)
+    if (is_io || (code & 0xFF) == SQLITE_BUSY || code == SQLITE_NOMEM || code == SQLITE_CANTOPEN ||
+        code == SQLITE_PROTOCOL)
         kind = ERROR_UNAVAILABLE;
     else if (code == SQLITE_TOOBIG)
         kind = ERROR_LIMIT;
@@ -213,9 +215,7 @@ static bool sync_log(Db *db, Error *error) {
     return code == SQLITE_OK || fail(db, code, error);
 }
 
-static bool settle(Db *db, DbSettle how, Error *error) {
-    if (how == DB_SETTLE_IF_LARGE && own(db)->log_pages < own(db)->put_off_at + LOG_LARGE_PAGES)
-        return true;
+static bool empty_log(Db *db, DbSettle how, Error *error) {
     int mode = how == DB_SETTLE_SHRINK ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_RESTART;
     sqlite3_busy_timeout(own(db)->connection, SETTLE_BUSY_MS);
     int code = sqlite3_wal_checkpoint_v2(own(db)->connection, "main", mode, NULL, NULL);
@@ -227,8 +227,14 @@ static bool settle(Db *db, DbSettle how, Error *error) {
     own(db)->log_pages = 0;
     if (how == DB_SETTLE_SHRINK)
         allocate(db, SQLITE_FCNTL_JOURNAL_POINTER, LOG_RESERVE_BYTES);
+    return true;
+}
+
+static bool settle(Db *db, DbSettle how, Error *error) {
+    if (how == DB_SETTLE_IF_LARGE && own(db)->log_pages < own(db)->put_off_at + LOG_LARGE_PAGES)
+        return true;
     /* The write that begins a log waits for a sync. Make it now, and spare the next submission. */
-    return set_pragma(db, "application_id", APPLICATION_ID, error);
+    return empty_log(db, how, error) && set_pragma(db, "application_id", APPLICATION_ID, error);
 }
 
 static bool shrink(Db *db, bool *more, Error *error) {
@@ -271,12 +277,22 @@ static bool set_up_writer(Db *db, Error *error) {
                    "PRAGMA temp_store = MEMORY; SELECT count(*) FROM sqlite_master",
                    error))
         return false;
+    own(db)->has_log = true;
     sqlite3_wal_hook(own(db)->connection, note_log_size, db);
     allocate(db, SQLITE_FCNTL_JOURNAL_POINTER, LOG_RESERVE_BYTES);
     return true;
 }
 
+/* Only an empty log is kept: one with commits would spoil a backup that is put beside it. */
+static void keep_log(Db *db) {
+    Error ignored;
+    if (empty_log(db, DB_SETTLE_SHRINK, &ignored))
+        sqlite3_file_control(own(db)->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
+}
+
 static void close_sqlite(Db *db) {
+    if (own(db)->has_log)
+        keep_log(db);
     for (size_t i = 0; i < db->n_prepared; i++)
         sqlite3_finalize(own(db)->statements[i]);
     sqlite3_close(own(db)->connection);

@@ -21,6 +21,7 @@ struct Client {
     Clients *clients;
     int socket;
     bool is_excess, lingers;
+    atomic_bool ends_by_reset;
     _Atomic double deadline;
 };
 
@@ -49,7 +50,7 @@ static void drop_late(Clients *clients, double now) {
     for (Client *client = LIST_FIRST(&clients->open); client; client = LIST_NEXT(client, link)) {
         if (client->deadline < now) {
             client_excuse(client);
-            shutdown(client->socket, SHUT_RDWR);
+            client_break_off(client);
             clients->dropped++;
         }
     }
@@ -192,6 +193,21 @@ void client_credit(Client *client, size_t bytes) {
 
 void client_excuse(Client *client) {
     client->deadline = INFINITY;
+}
+
+/* The option covers the death of the process. */
+void client_end_by_reset(Client *client, bool by_reset) {
+    if (atomic_exchange(&client->ends_by_reset, by_reset) != by_reset)
+        setsockopt(client->socket, SOL_SOCKET, SO_LINGER, &(struct linger){by_reset, 0},
+                   sizeof(struct linger));
+}
+
+/* connect(2) resets at once. Closing would too, but libmicrohttpd first shuts the socket down. */
+void client_break_off(Client *client) {
+    if (!client->ends_by_reset ||
+        connect(client->socket, &(struct sockaddr){.sa_family = AF_UNSPEC},
+                sizeof(struct sockaddr)) != 0)
+        shutdown(client->socket, SHUT_RDWR);
 }
 
 void client_linger(Client *client) {

@@ -34,6 +34,11 @@ void client_credit(Client *, size_t bytes);
 /* No deadline: the wait is the daemon's. */
 void client_excuse(Client *);
 
+/* For a body that only the connection's end delimits: if that comes early, it must be a reset. */
+void client_end_by_reset(Client *, bool by_reset);
+/* Ends the connection now. */
+void client_break_off(Client *);
+
 /* Keeps discarding what it sends for a while after it is closed. Otherwise a client that is refused
  * in mid-upload gets a reset, and never reads why. */
 void client_linger(Client *);

@@ -6,6 +6,7 @@
 #include "util/problem.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* All bodies in memory together may take this many times the largest. */
 enum { BODIES_AT_ONCE = 4, SMALL_BODY_BYTES = 64 * 1024 };
@@ -53,12 +54,16 @@ void request_resume(Request *request, Handler *next, const Error *failure) {
 static void run_offloaded(void *context) {
     Exchange *exchange = context;
     Error error;
+    exchange->is_on_helper = true;
     bool ok = exchange->next(&exchange->request, &error);
+    exchange->is_on_helper = false;
     request_resume(&exchange->request, NULL, ok ? NULL : &error);
 }
 
 bool request_offload(Request *request, Handler *handler, Error *error) {
     Exchange *exchange = (Exchange *)request;
+    if (exchange->is_on_helper)
+        return handler(request, error);
     if (!request_pause(request, error))
         return false;
     exchange->next = handler;
@@ -101,7 +106,8 @@ static bool start_route(Request *request, Error *error) {
 }
 
 static enum MHD_Result begin(HttpServer *server, struct MHD_Connection *connection,
-                             const char *method, const char *path, void **slot) {
+                             const char *method, const char *path, const char *version,
+                             void **slot) {
     Client *client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     Exchange *exchange = client ? malloc(sizeof *exchange) : NULL;
@@ -113,6 +119,7 @@ static enum MHD_Result begin(HttpServer *server, struct MHD_Connection *connecti
         .server = server,
         .connection = connection,
         .client = client,
+        .lacks_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) == 0,
         .next = start_route};
     *slot = exchange;
     server->in_flight++;
@@ -156,10 +163,9 @@ static enum MHD_Result take_upload(Exchange *exchange, const char *upload, size_
 enum MHD_Result exchange_advance(void *server, struct MHD_Connection *connection, const char *path,
                                  const char *method, const char *version, const char *upload,
                                  size_t *upload_size, void **slot) {
-    (void)version;
     Exchange *exchange = *slot;
     if (!exchange)
-        return begin(server, connection, method, path, slot);
+        return begin(server, connection, method, path, version, slot);
     if (*upload_size > 0) {
         size_t size = *upload_size;
         *upload_size = 0;
@@ -180,13 +186,17 @@ enum MHD_Result exchange_advance(void *server, struct MHD_Connection *connection
 
 void exchange_end(void *server, struct MHD_Connection *connection, void **slot,
                   enum MHD_RequestTerminationCode why) {
-    (void)connection, (void)why;
+    (void)connection;
     Exchange *exchange = *slot;
     if (!exchange)
         return;
     Request *request = &exchange->request;
     if (request->response.stream.release)
         request->response.stream.release(request->response.stream.state);
+    if (why == MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        client_end_by_reset(exchange->client, false);
+    else if (exchange->lacks_chunks)
+        client_break_off(exchange->client);
     client_expect(exchange->client, 0);
     request_drop_body(request);
     text_free(&request->response.body);

@@ -39,12 +39,14 @@ typedef struct {
     HttpServer *server;
     struct MHD_Connection *connection;
     Client *client;
+    bool lacks_chunks; /* the client speaks HTTP/1.0 */
     const Route *route;
     const char *allowed_methods;
     size_t received, charged; /* bytes of the body: all so far, and those in `body_bytes` */
 
     Handler *next;
     HelperJob job;
+    bool is_on_helper;
     bool paused; /* the event thread's alone */
     bool failed;
     Error error;

@@ -50,7 +50,8 @@ static bool fill_block(Request *request, Error *error) {
            text_check(&response->body, error);
 }
 
-/* An error ends the body without its last chunk, so the client sees that it is cut short. */
+/* An error ends the body without its last chunk, or by a reset, so the client sees that it is cut
+ * short. */
 static ssize_t read_stream(void *context, uint64_t position, char *buffer, size_t capacity) {
     (void)position;
     Exchange *exchange = context;
@@ -97,6 +98,7 @@ static void become_problem(Exchange *exchange) {
 static struct MHD_Response *make_reply(Exchange *exchange) {
     Response *response = &exchange->request.response;
     Text *body = &response->body;
+    client_end_by_reset(exchange->client, response->stream.fill && exchange->lacks_chunks);
     if (response->stream.fill)
         return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SOCKET_BLOCK_BYTES, read_stream,
                                                  exchange, NULL);

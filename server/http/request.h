@@ -80,6 +80,7 @@ bool request_pause(Request *, Error *);
 /* From any thread. Replies with the failure if there is one; or else runs `next` on the event
  * thread; or, if that is NULL too, sends the response as it stands. */
 void request_resume(Request *, Handler *next, const Error *failure);
-/* As request_pause, for a handler that runs on a helper thread and cannot pause again. Helpers are
- * few: they are for reading the database and writing replies, never for open-ended work. */
+/* As request_pause, for a handler that runs on a helper thread and cannot pause again; if the
+ * request is on one already, the handler is simply called. Helpers are few: they are for reading
+ * the database and writing replies, never for open-ended work. */
 bool request_offload(Request *, Handler *, Error *);

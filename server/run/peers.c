@@ -2,7 +2,7 @@
  * news. Kinds that are not known are passed over. */
 #include "run/peers.h"
 
-#include "db/notices.h"
+#include "db/shared.h"
 #include "run/guard.h"
 #include "run/internal.h"
 #include "util/threads.h"

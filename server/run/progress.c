@@ -191,7 +191,7 @@ bool runner_progress(Runner *runner, const char *id, const char *after, Arena *a
     return true;
 }
 
-uint64_t runner_progress_version(Runner *runner, const char *id) {
+uint64_t runner_live_version(Runner *runner, const char *id) {
     /* The top bit sets these apart from the store's versions, and the epoch from other leases'. */
     enum { REVISION_BITS = 40 };
     uint64_t version = 0;
@@ -204,7 +204,7 @@ uint64_t runner_progress_version(Runner *runner, const char *id) {
         pthread_mutex_unlock(&job->lock);
         job_release(job);
     }
-    return version ? version : store_version(runner->store);
+    return version;
 }
 
 static uint64_t rows_before(const char *cursor) {
@@ -246,7 +246,8 @@ void runner_watch(Runner *runner, const char *id, const char *cursor, double sec
 
 void runner_hear_of_end(Runner *runner, const char *id) {
     Arena arena = {0};
-    if (watches_count(runner->watches) > 0 && !must_wait(runner, id, NULL, &arena))
-        watches_note_end(runner->watches, id);
+    uint64_t ticket = watches_newest(runner->watches, id);
+    if (ticket && !must_wait(runner, id, NULL, &arena))
+        watches_note_past_end(runner->watches, id, ticket);
     arena_free(&arena);
 }

@@ -22,5 +22,6 @@ typedef struct {
  * The result lives in the arena. */
 bool runner_progress(Runner *, const char *id, const char *after, Arena *, JobProgress *, Error *);
 
-/* As store_version, for what runner_progress gives of this job, apart from the ageing of eta_s. */
-uint64_t runner_progress_version(Runner *, const char *id);
+/* As store_version, for what runner_progress gives of a job in memory, apart from the ageing of
+ * eta_s. It is 0 for any other job, whose progress is in the store. */
+uint64_t runner_live_version(Runner *, const char *id);

@@ -23,7 +23,7 @@ struct Watches {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     pthread_t timer;
-    Watch *first;
+    Watch *first; /* the newest */
     size_t count;
     uint64_t last_ticket;
     double next_deadline; /* no watch has an earlier one */
@@ -34,7 +34,7 @@ struct Watches {
 typedef struct {
     uint64_t ticket;
     const char *id;
-    uint64_t n_rows;
+    uint64_t n_rows, newest_ticket;
     double now;
 } Event;
 
@@ -45,7 +45,8 @@ static void fire(Watches *watches, Event event) {
     for (Watch **link = &watches->first; *link;) {
         Watch *watch = *link;
         if (watch->ticket == event.ticket || watch->deadline <= event.now ||
-            (event.n_rows > watch->seen && !strcmp(watch->id, event.id))) {
+            (event.n_rows > watch->seen && watch->ticket <= event.newest_ticket &&
+             !strcmp(watch->id, event.id))) {
             *link = watch->next;
             watch->next = due;
             due = watch;
@@ -138,11 +139,25 @@ void watches_fire(Watches *watches, uint64_t ticket) {
 }
 
 void watches_note_history(Watches *watches, const char *id, uint64_t n_rows) {
-    fire(watches, (Event){.id = id, .n_rows = n_rows});
+    fire(watches, (Event){.id = id, .n_rows = n_rows, .newest_ticket = UINT64_MAX});
 }
 
 void watches_note_end(Watches *watches, const char *id) {
-    watches_note_history(watches, id, UINT64_MAX);
+    watches_note_past_end(watches, id, UINT64_MAX);
+}
+
+void watches_note_past_end(Watches *watches, const char *id, uint64_t newest_ticket) {
+    fire(watches, (Event){.id = id, .n_rows = UINT64_MAX, .newest_ticket = newest_ticket});
+}
+
+uint64_t watches_newest(Watches *watches, const char *id) {
+    pthread_mutex_lock(&watches->lock);
+    const Watch *watch = watches->first;
+    while (watch && strcmp(watch->id, id))
+        watch = watch->next;
+    uint64_t ticket = watch ? watch->ticket : 0;
+    pthread_mutex_unlock(&watches->lock);
+    return ticket;
 }
 
 size_t watches_count(Watches *watches) {

@@ -24,4 +24,8 @@ uint64_t watches_add(Watches *, const char *id, uint64_t seen, double seconds, v
 void watches_fire(Watches *, uint64_t ticket);
 void watches_note_history(Watches *, const char *id, uint64_t n_rows);
 void watches_note_end(Watches *, const char *id);
+/* The same for an end that may be undone: it spares the watches that came after that ticket. */
+void watches_note_past_end(Watches *, const char *id, uint64_t newest_ticket);
+/* The ticket of a job's newest watch, or 0. */
+uint64_t watches_newest(Watches *, const char *id);
 size_t watches_count(Watches *);

@@ -18,6 +18,10 @@ struct Store {
     bool is_shared;               /* other daemons may write to it */
     _Atomic uint64_t write_marks; /* one before each write and one after */
 
+    pthread_mutex_t version_lock; /* guards this group, which is for a shared database */
+    uint64_t version;
+    double version_asked_at;
+
     /* The writer's. */
     int64_t lease_ms;
     bool may_purge, may_shrink;

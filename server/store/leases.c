@@ -1,4 +1,5 @@
 /* The queue: claiming a job, committing under its lease, and ending it. */
+#include "db/shared.h"
 #include "store/batches.h"
 #include "store/internal.h"
 #include "util/timestamp.h"
@@ -286,7 +287,8 @@ static bool reap(void *n_released, Db *db, Error *error) {
 
 bool store_reap(Store *store, size_t *n_released, Error *error) {
     store->may_purge = true; /* another daemon may have left that too */
-    db_evict_stalled(store->writer);
+    if (store->is_shared)
+        db_evict_stalled(store->writer);
     return store_write(store, reap, n_released, error);
 }
 

@@ -1,6 +1,7 @@
 /* Opening and upgrading the database, and its connections: one writer and a pool of readers. */
-#include "db/notices.h"
+#include "db/shared.h"
 #include "store/internal.h"
+#include "util/timestamp.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,7 @@ Store *store_open(const char *location, Error *error) {
         return NULL;
     }
     pthread_mutex_init(&store->lock, NULL);
+    pthread_mutex_init(&store->version_lock, NULL);
     store->lease_ms = STORE_LEASE_SECONDS * 1000;
     store->may_purge = store->may_shrink = true;
     store->is_shared = db_is_shared(location);
@@ -52,13 +54,9 @@ void store_close(Store *store) {
         db_close(store->readers[i]);
     db_close(store->writer); /* last, so that it folds the log into the database */
     pthread_mutex_destroy(&store->lock);
+    pthread_mutex_destroy(&store->version_lock);
     free(store->location);
     free(store);
-}
-
-uint64_t store_version(const Store *store) {
-    uint64_t marks = store->write_marks;
-    return store->is_shared || marks % 2 ? 0 : marks + 1;
 }
 
 static Db *take_reader(Store *store, Error *error) {
@@ -91,6 +89,32 @@ bool store_read(Store *store, StoreBody *body, void *context, Error *error) {
     bool ok = db && db_transact(db, body, context, error);
     return_reader(store, db);
     return ok;
+}
+
+bool store_is_shared(const Store *store) {
+    return store->is_shared;
+}
+
+/* Callers that wait for the lock during one question are all answered by the next. */
+static uint64_t shared_version(Store *store, double since) {
+    pthread_mutex_lock(&store->version_lock);
+    if (store->version_asked_at <= since) {
+        store->version_asked_at = monotonic_seconds();
+        Error error;
+        Db *db = take_reader(store, &error);
+        store->version = db ? db_version(db) : 0;
+        return_reader(store, db);
+    }
+    uint64_t version = store->version;
+    pthread_mutex_unlock(&store->version_lock);
+    return version;
+}
+
+uint64_t store_version(Store *store, double since) {
+    if (store->is_shared)
+        return shared_version(store, since);
+    uint64_t marks = store->write_marks;
+    return marks % 2 ? 0 : marks + 1;
 }
 
 bool store_notify(Store *store, const char *notice, Error *error) {

@@ -12,9 +12,12 @@ typedef struct Store Store;
 Store *store_open(const char *location, Error *);
 void store_close(Store *);
 
-/* If this gives the same number twice, no job changed in between. It gives 0 when it cannot tell:
- * during a write, and whenever other daemons may be writing too. */
-uint64_t store_version(const Store *);
+/* Whether it is on a server, which other daemons may write to. */
+bool store_is_shared(const Store *);
+
+/* If this gives the same number twice, no job changed in between. It is below 2^63, and 0 when it
+ * cannot tell. A shared database is asked, unless it has been since that monotonic_seconds(). */
+uint64_t store_version(Store *, double since);
 
 bool store_get_job(Store *, const char *id, Arena *, JobInfo *, Error *);
 /* A NUL follows the bytes. Their `data` is NULL if the job has no such part. An item's program and

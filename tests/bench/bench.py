@@ -36,7 +36,7 @@ PARTS = {
     "million": Part(gradients.million, 0),
     "metropolis": Part(sampling.metropolis, 5),
     "mass-tuning": Part(tunings.mass_tuning, 0),
-    "polling": Part(service.polling, 12),
+    "polling": Part(service.polling, 36),
     "latency": Part(service.latency, 9),
     "waiting": Part(service.waiting, 2),
     "memory": Part(service.memory, 300),

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from common import CORES, Daemon, Json, Settings, exchange, start_daemon, status_megabytes
 from report import Report, figure, times
+from scale import start_postgres
 
 LONG_JOB: Json = {"model": {"name": "correlated_normal"}, "draws": 10_000, "thin": 100_000}
 SMALL_JOB: Json = {"model": {"name": "normal"}}
@@ -58,7 +59,7 @@ def poll_path(daemon: Daemon, job: str) -> str:
 def polling(settings: Settings) -> Report:
     report = Report(["Polling", "mcmcd, replies/s", "Bare, replies/s", "Ratio"])
     turns, pipe = 3, subprocess.PIPE
-    seconds = settings.budget / (8 * turns)
+    seconds = settings.budget / (12 * turns)
 
     def compare(what: str, path: str) -> None:
         command = [
@@ -80,6 +81,11 @@ def polling(settings: Settings) -> Report:
         running = start_long_job(daemon, 1)
         compare("A running job", running)
         compare("Its progress", poll_path(daemon, running))
+    with start_postgres() as postgres, start_daemon(settings, "--db", postgres.url) as daemon:
+        compare("A finished job, on PostgreSQL", f"/v1/jobs/{daemon.fit(SMALL_JOB)[0]['id']}")
+        running = start_long_job(daemon, 1)
+        with start_daemon(settings, "--db", postgres.url, "--workers", "0") as daemon:
+            compare("The progress of another daemon's job there", poll_path(daemon, running))
     return report
 
 

@@ -143,6 +143,29 @@ static void a_full_disk_only_holds_work_up(void **state) {
     assert_string_equal(daemon_get(daemon, path, id)->body, draws);
 }
 
+/* Opening a database takes the room that these files hold. */
+static void a_clean_exit_keeps_the_reserve_but_no_commit_in_it(void **state) {
+    Daemon *daemon = *state;
+    daemon_launch(daemon);
+    const char *old = reply_string(daemon_fit(daemon, daemon_json(daemon, SMALL_JOB "}")), "id");
+    const char *backup = daemon_printf(daemon, "%s/backup", daemon->folder);
+    Error error;
+    Db *db = db_open(daemon->database, DB_READER, &error);
+    assert_true(db && db_execute(db, "VACUUM INTO $1", DB_ARGS(DB_TEXT(backup)), &error));
+    db_close(db);
+    const char *lost = reply_string(daemon_fit(daemon, daemon_json(daemon, SMALL_JOB "}")), "id");
+    daemon_terminate(daemon);
+    struct stat log, index;
+    assert_int_equal(stat(daemon_printf(daemon, "%s-wal", daemon->database), &log), 0);
+    assert_int_equal(stat(daemon_printf(daemon, "%s-shm", daemon->database), &index), 0);
+    assert_true(log.st_size >= 2 << 20 && index.st_size > 0);
+
+    assert_int_equal(rename(backup, daemon->database), 0);
+    daemon_launch(daemon);
+    assert_int_equal(count_draws(daemon, old), 4000);
+    expect_status(daemon_get(daemon, "/v1/jobs/%s", lost), 404);
+}
+
 static off_t size_on_disk(Daemon *daemon) {
     struct stat database = {0}, log = {0};
     stat(daemon->database, &database);
@@ -175,6 +198,7 @@ int main(void) {
         TEST(timeout_counts_across_restarts),
         TEST(only_crashes_of_its_own_thread_fail_a_job),
         TEST(a_full_disk_only_holds_work_up),
+        TEST(a_clean_exit_keeps_the_reserve_but_no_commit_in_it),
         TEST(deleting_and_expiry_give_space_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 /* Routing, limits, and clients that are slow or gone. */
 #include "support/suite.h"
 
+#include <errno.h>
 #include <poll.h>
 
 static void wrong_routes_methods_and_parameters_are_named(void **state) {
@@ -151,31 +152,61 @@ static void a_client_that_leaves_stops_waiting(void **state) {
     expect_status(daemon_delete(daemon, "/v1/jobs/%s", id), 204);
 }
 
+static const char *fit_for_export(Daemon *daemon) {
+    const char *job = "{'model': {'name': 'normal'}, 'draws': 2000, 'warmup': 20}";
+    return reply_string(daemon_fit(daemon, daemon_json(daemon, "%s", job)), "id");
+}
+
 /* The export is far larger than the sockets' buffers. */
-static int start_long_export(Daemon *daemon, const char **id) {
-    *id = reply_string(daemon_fit(daemon, daemon_json(daemon, "{'model': {'name': 'normal'}, "
-                                                              "'draws': 2000, 'warmup': 20}")),
-                       "id");
-    const char *path = daemon_printf(daemon, "/v1/jobs/%s/draws.csv?variables=x", *id);
+static int start_long_export(Daemon *daemon, const char *id, const char *version) {
+    const char *text = daemon_printf(daemon, "GET /v1/jobs/%s/draws.csv?variables=x", id);
     for (int i = 0; i < 300; i++)
-        path = daemon_printf(daemon, "%s,x", path);
-    int socket = client_send(daemon->port, (Call){.method = "GET", .path = path});
+        text = daemon_printf(daemon, "%s,x", text);
+    text = daemon_printf(daemon, "%s HTTP/%s\r\nHost: localhost\r\n\r\n", text, version);
+    int socket = client_connect(daemon->port);
+    assert_true(client_write(socket, text, strlen(text)));
     assert_int_equal(poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, 60000), 1);
     return socket;
 }
 
+static bool ends_by_reset(int socket) {
+    char block[1 << 16];
+    ssize_t got;
+    while ((got = read(socket, block, sizeof block)) > 0)
+        continue;
+    bool was_reset = got < 0 && errno == ECONNRESET;
+    close(socket);
+    return was_reset;
+}
+
 static void an_export_that_cannot_finish_never_looks_whole(void **state) {
-    const char *id;
-    int socket = start_long_export(*state, &id);
+    const char *id = fit_for_export(*state);
+    int chunked = start_long_export(*state, id, "1.1"), old = start_long_export(*state, id, "1.0");
     expect_status(daemon_delete(*state, "/v1/jobs/%s", id), 204);
-    Reply reply = client_receive(socket);
+    Reply reply = client_receive(chunked);
     assert_int_equal(reply.status, 0);
     reply_free(&reply);
+    assert_true(ends_by_reset(old));
+}
+
+static void only_a_whole_export_ends_quietly_over_http_1_0(void **state) {
+    (void)state;
+    Daemon *daemon = daemon_start(NULL);
+    const char *id = fit_for_export(daemon);
+    assert_false(ends_by_reset(start_long_export(daemon, id, "1.0")));
+    void (*const endings[])(Daemon *) = {daemon_terminate, daemon_kill};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        int socket = start_long_export(daemon, id, "1.0");
+        endings[i](daemon);
+        assert_true(ends_by_reset(socket));
+        daemon_launch(daemon);
+    }
+    daemon_stop(daemon);
 }
 
 static void a_stalled_export_holds_up_neither_others_nor_shutdown(void **state) {
-    const char *id;
-    int socket = start_long_export(*state, &id);
+    const char *id = fit_for_export(*state);
+    int socket = start_long_export(*state, id, "1.1");
     for (int i = 0; i < 10; i++)
         expect_status(daemon_get(*state, "/v1/jobs/%s/summary", id), 200);
     daemon_terminate(*state);
@@ -193,6 +224,7 @@ int main(void) {
         cmocka_unit_test(clients_that_trickle_are_dropped),
         cmocka_unit_test(a_client_that_leaves_stops_waiting),
         cmocka_unit_test(an_export_that_cannot_finish_never_looks_whole),
+        cmocka_unit_test(only_a_whole_export_ends_quietly_over_http_1_0),
         cmocka_unit_test(a_stalled_export_holds_up_neither_others_nor_shutdown),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);

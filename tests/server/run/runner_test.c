@@ -2,6 +2,7 @@
 #include "run/progress.h"
 #include "store/draws.h"
 #include "store/results.h"
+#include "support/files.h"
 #include "util/timestamp.h"
 
 #include <stdio.h>
@@ -54,11 +55,10 @@ static int tear_down(void **state) {
         runner_stop(f->runner);
         runner_free(f->runner);
     }
-    int status = unlink(f->database) | unlink(arena_printf(&f->arena, "%s-lock", f->database)) |
-                 rmdir(f->folder);
+    remove_folder(f->folder);
     arena_free(&f->arena);
     free(f);
-    return status;
+    return 0;
 }
 
 static void wake(void *answer) {

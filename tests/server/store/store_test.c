@@ -2,6 +2,7 @@
 #include "db/db.h"
 #include "store/draws.h"
 #include "store/write.h"
+#include "support/files.h"
 #include "support/postgres.h"
 #include "util/timestamp.h"
 
@@ -53,10 +54,10 @@ static int set_up(void **state) {
 static int tear_down(void **state) {
     Fixture *f = *state;
     store_close(f->store);
-    int status = (postgres ? 0 : unlink(f->location)) | rmdir(f->folder);
+    remove_folder(f->folder);
     arena_free(&f->arena);
     free(f);
-    return status;
+    return 0;
 }
 
 static NewJob plain_job(void) {

@@ -1,9 +1,16 @@
-/* Short texts between the daemons on a shared database. Only those that listen at that moment hear
- * one, the sender among them. */
+/* What only a shared database has. */
 #pragma once
 
 #include "db/db.h"
 
+/* A number below 2^63 that changes with every commit, by whomever; 0 if it cannot be had. */
+uint64_t db_version(Db *);
+
+/* Tries to free the rows that a paused daemon has locked. Call it outside a transaction. */
+void db_evict_stalled(Db *);
+
+/* Notices are short texts between daemons. Only those that listen at that moment hear one, the
+ * sender among them. */
 enum { DB_NOTICE_BYTES = 7900 };
 
 bool db_notify(Db *, const char *notice, Error *);
