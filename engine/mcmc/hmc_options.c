@@ -53,7 +53,8 @@ static const Option options[] = {
      .help = "The mean number of leapfrog steps in a trajectory."},
     {FIELD(HmcSettings, jitter, OPTION_REAL), .fallback = 0.5, .max = 1,
      .help = "The number of steps varies at random by up to this fraction."},
-    {FIELD(HmcSettings, target_accept, OPTION_REAL), .fallback = 0.8, .max = 1, .above_min = true,
+    /* Nothing cuts a trajectory short, so at the usual 0.8 even a gamma distribution diverges. */
+    {FIELD(HmcSettings, target_accept, OPTION_REAL), .fallback = 0.95, .max = 1, .above_min = true,
      .below_max = true, .help = "The mean acceptance that the step size aims for."},
     {FIELD(HmcSettings, step_adaptation, OPTION_CHOICE), CHOICES(adaptations),
      .help = "How warm-up tunes the step size."},

@@ -96,6 +96,18 @@ static void every_method_starts_from_the_mode(void **state) {
     }
 }
 
+static void default_hmc_follows_a_skewed_posterior(void **state) {
+    int n_warned = 0;
+    for (int seed = 1; seed <= 4; seed++) {
+        const Reply *job = daemon_fit(
+            *state,
+            daemon_json(*state, "{'model': " GAMMA ", 'sampler': {'method': 'hmc'}, 'seed': %d}",
+                        seed));
+        n_warned += strcmp(reply_string(job, "verdict"), "ok") != 0;
+    }
+    assert_in_range(n_warned, 0, 2);
+}
+
 static void wrong_settings_are_refused_at_submission(void **state) {
     static const struct {
         const char *model, *proposal, *field, *words;
@@ -187,6 +199,7 @@ int main(void) {
         cmocka_unit_test(the_hmc_example_is_right),
         cmocka_unit_test(proposals_work_in_both_spaces),
         cmocka_unit_test(every_method_starts_from_the_mode),
+        cmocka_unit_test(default_hmc_follows_a_skewed_posterior),
         cmocka_unit_test(wrong_settings_are_refused_at_submission),
         cmocka_unit_test(jobs_that_would_be_wrong_fail),
         cmocka_unit_test(an_independent_proposal_finds_a_start_within_its_range),
