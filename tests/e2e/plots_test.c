@@ -78,8 +78,8 @@ static void the_exact_density_is_exact(void **state) {
 static void a_prediction_has_no_density_from_its_new_data(void **state) {
     const char *id =
         fit(*state, "data{real y;}parameters{real x;}model{y~normal(x,1);}", ",'data':{'y':0}");
-    const Reply *job =
-        daemon_post(*state, "{\"data\":{\"y\":2}}", "/v1/jobs/%s/predict?wait=60", id);
+    const Reply *job = daemon_post(*state, "{\"data\":{\"y\":2},\"vary\":\"y\"}",
+                                   "/v1/jobs/%s/predict?wait=60", id);
     id = reply_string(expect_status(job, 200), "id");
     for (size_t k = 0; k < COUNT_OF(kinds); k++)
         plot(*state, id, kinds[k], "");
