@@ -10,13 +10,18 @@ from pathlib import Path
 
 import batches
 import gradients
+import growth_database
+import growth_samplers
+import growth_submission
 import sampling
 import scale
 import service
 import simulate
 import tunings
+import versus_numpyro
 from cmdstan import CmdStan
 from common import CORES, Settings
+from growth import find_peer
 from report import Report, save
 
 
@@ -26,16 +31,23 @@ class Part:
     budget: float  # seconds; 0 for a fixed amount of work
     needs_cmdstan: bool = False
     takes_programs: bool = False
+    needs_module: str = ""
 
 
 PARTS = {
     "gradient": Part(gradients.gradient, 20, needs_cmdstan=True, takes_programs=True),
     "sampling": Part(sampling.sampling, 300, needs_cmdstan=True, takes_programs=True),
+    "numpyro": Part(versus_numpyro.versus_numpyro, 0, needs_module="numpyro"),
     "first-fit": Part(sampling.first_fit, 0, needs_cmdstan=True),
     "batch": Part(batches.batch, 40, needs_cmdstan=True),
     "million": Part(gradients.million, 0),
     "metropolis": Part(sampling.metropolis, 5),
     "mass-tuning": Part(tunings.mass_tuning, 0),
+    "samplers": Part(growth_samplers.samplers, 0),
+    "large-jobs": Part(growth_samplers.large_jobs, 0),
+    "submission": Part(growth_submission.submission, 0),
+    "large-database": Part(growth_database.large_database, 0),
+    "deletion": Part(growth_database.deletion, 0),
     "polling": Part(service.polling, 36),
     "latency": Part(service.latency, 9),
     "waiting": Part(service.waiting, 2),
@@ -84,6 +96,9 @@ def main() -> int:
         print(f"== {name}", flush=True)
         if part.needs_cmdstan and not arguments.cmdstan:
             print("Skipped: set CMDSTAN to the folder of an installed CmdStan.")
+            failures += bool(arguments.parts)
+            continue
+        if part.needs_module and not find_peer(part.needs_module):
             failures += bool(arguments.parts)
             continue
         budget = arguments.budget or part.budget

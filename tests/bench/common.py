@@ -41,6 +41,18 @@ def stan_job(program: Path, **keys: Any) -> bytes:
     return head[:-1] + b', "data": ' + program.with_suffix(".json").read_bytes() + b"}"
 
 
+class Form(bytes):
+    """A multipart body."""
+
+    BOUNDARY = "8f1c5d0e7a2b4c69"
+
+    @classmethod
+    def of(cls, **parts: bytes) -> "Form":
+        head = f'--{cls.BOUNDARY}\r\nContent-Disposition: form-data; name="%s"\r\n\r\n'
+        fields = [(head % name).encode() + content + b"\r\n" for name, content in parts.items()]
+        return cls(b"".join([*fields, f"--{cls.BOUNDARY}--\r\n".encode()]))
+
+
 @dataclass(frozen=True)
 class Daemon:
     pid: int
@@ -56,6 +68,11 @@ class Daemon:
     def call(self, path: str, body: Json | bytes | None = None) -> Json:
         reply: Json = json.loads(self.fetch(path, body))
         return reply
+
+    def delete(self, path: str) -> None:
+        with closing(self.connect()) as connection:
+            connection.request("DELETE", path)
+            read_reply(connection)
 
     def fit(self, job: Json | bytes) -> tuple[Json, float]:
         """The finished job, and the seconds from its POST to the last byte of its summary."""
@@ -74,7 +91,13 @@ class Daemon:
 def exchange(connection: http.client.HTTPConnection, path: str, body: Json | bytes | None) -> bytes:
     """A POST if there is a body, else a GET."""
     payload = json.dumps(body).encode() if isinstance(body, dict) else body
-    connection.request("GET" if body is None else "POST", path, payload)
+    form = {"Content-Type": f"multipart/form-data; boundary={Form.BOUNDARY}"}
+    headers = form if isinstance(body, Form) else {}
+    connection.request("GET" if body is None else "POST", path, payload, headers)
+    return read_reply(connection)
+
+
+def read_reply(connection: http.client.HTTPConnection) -> bytes:
     reply = connection.getresponse()
     text = reply.read()
     if reply.status >= 400:
@@ -98,7 +121,7 @@ def start_daemon(settings: Settings, *options: str) -> Iterator[Daemon]:
                 while not (address := re.search(r"127\.0\.0\.1:(\d+)\D", log.read_text())):
                     if mcmcd.poll() is not None:
                         raise RuntimeError(f"the daemon did not start: {log.read_text()}")
-                    time.sleep(0.01)
+                    time.sleep(0.001)
                 yield Daemon(mcmcd.pid, int(address[1]))
             finally:
                 mcmcd.terminate()

@@ -77,3 +77,10 @@ def add_growth(report: Report, what: str, usual: Timing, tenfold: Timing, peer: 
         both([figure(timing.seconds * 1e3) if timing else "" for timing in theirs]),
         both(ratios),
     )
+
+
+Pair = tuple[Timing, Timing | None]  # ours and the peer's, at one size
+
+
+def add_pairs(report: Report, what: str, peer: str, usual: Pair, tenfold: Pair) -> None:
+    add_growth(report, what, usual[0], tenfold[0], Peer(peer, usual[1], tenfold[1]))

@@ -49,12 +49,12 @@ def times(ratio: float) -> str:
     return f"{figure(ratio)}×"
 
 
-def describe_ratios(measure: str, ratios: dict[str, float]) -> str:
+def describe_ratios(measure: str, ratios: dict[str, float], peer: str = "CmdStan") -> str:
     if not ratios:
         return f"{measure}: nothing was compared."
     worst = min(ratios, key=lambda name: ratios[name])
     return (
-        f"{measure}: a median of **{times(statistics.median(ratios.values()))}** CmdStan over "
+        f"{measure}: a median of **{times(statistics.median(ratios.values()))}** {peer} over "
         f"{len(ratios)} programs, with {sum(ratio < 1 for ratio in ratios.values())} under 1×. "
         f"The worst is `{worst}`, at {times(ratios[worst])}."
     )

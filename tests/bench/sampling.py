@@ -49,6 +49,13 @@ def our_fit(daemon: Daemon, program: Path, limit: float) -> tuple[Fit, int]:
     return Fit(seconds, sum(chain["gradients"] for chain in chains), ess), len(rows)
 
 
+def diagnose(settings: Settings, draws: Any) -> Any:
+    """Rows for worst_ess, by the daemon's own code, from draws shaped (column, chain, draw)."""
+    command = [str(settings.driver("ess")), str(CHAINS), str(DRAWS)]
+    words = subprocess.check_output(command, input=draws.tobytes()).split()
+    return np.array([float(word) for word in words]).reshape(-1, 3)
+
+
 def read_peer_draws(settings: Settings, files: list[Path], parameters: int) -> tuple[float, float]:
     """The gradients spent after warm-up, and the ESS."""
     chains = []
@@ -57,9 +64,7 @@ def read_peer_draws(settings: Settings, files: list[Path], parameters: int) -> t
         columns = [names.index("n_leapfrog__"), *range(first, first + parameters)]
         chains.append(np.loadtxt(rows, delimiter=",", usecols=columns))
     draws = np.transpose(chains, (2, 0, 1))
-    command = [str(settings.driver("ess")), str(CHAINS), str(DRAWS)]
-    diagnostics = subprocess.check_output(command, input=draws[1:].tobytes())
-    return float(draws[0].sum()), worst_ess([float(word) for word in diagnostics.split()])
+    return float(draws[0].sum()), worst_ess(diagnose(settings, draws[1:]))
 
 
 def fit_both(
