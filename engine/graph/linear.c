@@ -137,17 +137,11 @@ static bool was_read(const Graph *g, Real form) {
     return last / 64 < g->read_forms.count && g->read_forms.items[last / 64] >> last % 64 & 1;
 }
 
-/* Whether a node's value is one of its operands, so that a difference from it may be exactly 0. */
-static bool is_choice(const Node *node) {
-    return node && (node->op == OP_MIN || node->op == OP_MAX || node->op == OP_ABS ||
-                    node->op == OP_SELECT);
-}
-
 /* Once something has read a form, sums use the rounded value that it saw. Summing the terms anew
  * would round otherwise, and s - p s or s - fmin(s, d) could fall below 0. What a choice read may
  * have been written out a second time. */
-static Real as_read(Graph *g, Real x, bool less_a_choice) {
-    if (real_is_constant(x) || symbol_form_length(x) == 0 || !(less_a_choice || was_read(g, x)))
+static Real as_read(Graph *g, Real x, bool may_cancel) {
+    if (real_is_constant(x) || symbol_form_length(x) == 0 || !(may_cancel || was_read(g, x)))
         return x;
     return as_one_node(g, x, ROLE_SHARED);
 }
@@ -209,8 +203,9 @@ static Real combine(Graph *g, Real a, double sign, Real b) {
         return extension(g, a, b);
     if (sign < 0 && extends(g, b, a))
         return real_sub(g, real_constant(0), extension(g, b, a));
-    a = as_read(g, a, sign < 0 && is_choice(real_as_node(g, b)));
-    b = as_read(g, b, sign < 0 && is_choice(real_as_node(g, a)));
+    bool exact = g->exact && !real_is_constant(a) && !real_is_constant(b); /* fuse no product */
+    a = as_read(g, a, sign < 0 && (exact || is_choice(real_as_node(g, b))));
+    b = as_read(g, b, sign < 0 && (exact || is_choice(real_as_node(g, a))));
     if (real_is_constant(a) && real_is_constant(b))
         return real_constant(a.number + sign * b.number);
     uint32_t length = term_count(a) + term_count(b);

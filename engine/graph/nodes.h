@@ -142,6 +142,12 @@ static inline Real node_real(const Graph *g, NodeId id) {
     return node->op == OP_CONSTANT ? real_constant(node->constant.coefficient) : real_symbol(id, 0);
 }
 
+/* Whether a node's value is one of its operands, so that a difference from it may be exactly 0. */
+static inline bool is_choice(const Node *node) {
+    return node && (node->op == OP_MIN || node->op == OP_MAX || node->op == OP_ABS ||
+                    node->op == OP_SELECT);
+}
+
 static inline const Term *node_terms(const Graph *g, const Node *row) {
     return g->terms.items + row->row.first;
 }

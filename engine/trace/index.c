@@ -144,7 +144,7 @@ static Value read_place(Evaluator *ev, const Expr *expr, const Place *place) {
 
 /* Readies an index that is a symbol for being compared with each position in turn. */
 static void open_enumeration(Graph *g, Real index, int size) {
-    if (size == 0 || size > (g->exact ? ENUMERATED_FOR_VALUES : ENUMERATED_FOR_GRADIENTS))
+    if (size == 0 || size > (g->unroll_limit ? ENUMERATED_FOR_GRADIENTS : ENUMERATED_FOR_VALUES))
         graph_give_up(g);
     graph_speculate(g, size);
     predicate_signal_outside(g, SIGNAL_FATAL, index, 1, size);

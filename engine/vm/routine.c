@@ -4,6 +4,7 @@
 #include "vm/routine.h"
 
 #include "graph/objective.h"
+#include "graph/ties.h"
 #include "vm/machine.h"
 
 #include <math.h>
@@ -38,6 +39,7 @@ typedef struct {
     Arena *lasting;
     Printer printer;
     int level;
+    bool exact;             /* even if derivatives are wanted */
     const Request *request; /* NULL to compile for every point */
     Graph g;
     const Program *program;
@@ -95,8 +97,9 @@ static void run_body(void *context) {
     graph_open(g, t->budget, t->lasting);
     g->stop = settings->stop;
     g->printer = t->printer;
-    g->exact = settings->kind == ROUTINE_VALUES;
-    g->unroll_limit = g->exact ? 0 : FIRST_UNROLL << t->level; /* a retry would draw anew */
+    bool may_draw = settings->kind == ROUTINE_VALUES;
+    g->exact = may_draw || t->exact || request;
+    g->unroll_limit = may_draw ? 0 : FIRST_UNROLL << t->level; /* a retry would draw anew */
     if (request && !wants_derivatives(request)) {
         g->rng = request->rng;
         for (size_t i = 0; i < settings->n_out; i++)
@@ -109,6 +112,12 @@ static void run_body(void *context) {
          *out = ARENA_NEW(&g->tables, Real, settings->n_out);
     graph_add_inputs(g, settings->n_in, request ? request->in : NULL, in);
     settings->body(settings->context, g, in, out);
+    if (!g->exact && graph_rests_on_ties(g)) {
+        graph_close(g);
+        t->exact = true;
+        run_body(t);
+        return;
+    }
     t->program = compile(g, settings, out);
     if (request) {
         Machine *m = machine_start(t->program, &g->tables);
