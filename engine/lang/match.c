@@ -4,7 +4,7 @@
 typedef struct {
     Match match;
     Type generic;     /* what T stands for; void until it is seen */
-    Type container;   /* under `each`; void while all operands are scalars */
+    Type container;   /* under `each` or `arrayed`; void while all operands are scalars */
     bool has_several; /* some `reals`, `ints` or `vectors` operand holds several */
 } Matcher;
 
@@ -108,7 +108,12 @@ static bool fit_operands(Matcher *m, const Signature *signature, const Operands 
         if (!bind_generic(m, signature->args[i], operands->items[i].type))
             return false;
     for (int i = 0; i < signature->n_args; i++) {
-        if (!(signature->is_each ? fit_cells : fit)(m, signature->args[i], operands->items[i].type))
+        Type type = operands->items[i].type;
+        if (i == 0 && signature->is_arrayed) {
+            m->container = (Type){BASE_REAL, type.array_rank};
+            type.array_rank = 0;
+        }
+        if (!(signature->is_each ? fit_cells : fit)(m, signature->args[i], type))
             return false;
         check_data(m, signature->args[i], operands, i);
     }

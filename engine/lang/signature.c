@@ -66,6 +66,7 @@ static Pattern read_pattern(Reader *r) {
 
 static Signature read_signature(Reader *r) {
     Signature signature = {.is_each = take(r, "each")};
+    signature.is_arrayed = take(r, "arrayed");
     signature.result = read_pattern(r);
     require(r, "(");
     if (take(r, ")"))
@@ -128,5 +129,7 @@ const char *signature_text(Arena *arena, const char *name, const Signature *sign
     return arena_printf(arena, "%s(%s%s) => %s%s", name, list,
                         signature->is_variadic || signature->n_args > MOST_SHOWN ? ", ..." : "",
                         pattern_text(arena, signature->result),
-                        signature->is_each ? ", also cell by cell" : "");
+                        signature->is_each      ? ", also cell by cell"
+                        : signature->is_arrayed ? ", also over arrays"
+                                                : "");
 }

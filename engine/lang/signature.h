@@ -25,7 +25,7 @@ struct Signature {
     const Signature *callback; /* the function argument, which is not among `args`; or NULL */
     const Pattern *args;
     int n_args;
-    bool is_each, is_variadic;
+    bool is_each, is_arrayed, is_variadic;
 };
 
 typedef struct {

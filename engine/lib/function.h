@@ -1,7 +1,7 @@
 /* One row of the library: a name, its signatures and its code. The checker and the evaluator
  * both read these rows; a name may have several.
  *
- * Signatures are separated by ";", and each is `[each] RESULT(ARGUMENT, ...)`:
+ * Signatures are separated by ";", and each is `[each|arrayed] RESULT(ARGUMENT, ...)`:
  *
  *   int real vector row_vector matrix   as in Stan; add [] or [,] for arrays. int promotes to real.
  *   T, T[]    any type, the same wherever it stands, after promotion
@@ -16,6 +16,7 @@
  *   ...       last: any further arguments, the same as those at the "..." of the function argument
  *   each      a scalar signature that also applies cell by cell: any argument may be a container,
  *             all containers have one shape, and the result has it too
+ *   arrayed   the first argument may also be an array of any rank, and the result is then one too
  *
  * Operators are the functions add, subtract, multiply, divide, modulus, int_divide, elt_multiply,
  * elt_divide, mdivide_left, pow (^ and .^), minus, plus, transpose, logical_negation and

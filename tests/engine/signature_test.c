@@ -76,6 +76,8 @@ static void calls_match_with_a_result_and_a_cost(void **state) {
         {"each real(int, real)", "int[], vector", "vector +0"},
         {"each real(real, int)", "matrix, int[,]", "matrix +0"},
         {"each real(int, real)", "vector, vector", "no"},
+        {"arrayed matrix(vector, int)", "vector[,,,], int", "array[,,,] matrix +0"},
+        {"arrayed matrix(vector, int)", "vector, int[]", "no"},
         {slices, "int[], int", "real +2", "real(real[], int, real)"},
         {slices, "real[]", "no", "real(int[], int)"},
         {slices, "real[]", "no", "int(real[], int)"},

@@ -95,3 +95,8 @@ generated quantities {
   real picked = [10, 20, 30][categorical_rng([0, 1, 0]')];
 }
 // at : row 20
+
+// case: a transform of an array of rank 4
+parameters { real x; }
+model { target += ordered_constrain({{{{[0, 0]', [x, 0]'}}}})[1, 1, 1, 2, 2]; }
+// at 2: lp 3

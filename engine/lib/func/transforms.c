@@ -98,12 +98,9 @@ static Value transform(const Call *call) {
 #define BY_CELL(name, signature, settings) \
     THREE_ROWS(name, signature, signature, settings, CONSTRAINT_NONE)
 
-#define ARRAYS(to, from, sizes)                                                                \
-    to "(" from sizes "); " to "[](" from "[]" sizes "); " to "[,](" from "[,]" sizes "); " to \
-       "[,,](" from "[,,]" sizes ")"
-#define STRUCTURED(name, kind, constrained, unconstrained, sizes) \
-    THREE_ROWS(name, ARRAYS(constrained, unconstrained, sizes),   \
-               ARRAYS(unconstrained, constrained, ""), STRUCTURE, CONSTRAINT_##kind)
+#define STRUCTURED(name, kind, constrained, unconstrained, sizes)        \
+    THREE_ROWS(name, "arrayed " constrained "(" unconstrained sizes ")", \
+               "arrayed " unconstrained "(" constrained ")", STRUCTURE, CONSTRAINT_##kind)
 
 static const Function rows[] = {
     BY_CELL("lower_bound", "each real(real, real)", LOWER),

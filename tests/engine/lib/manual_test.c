@@ -24,6 +24,8 @@ static const char INTRODUCTION[] =
     "## Reading a signature\n\n"
     "| Word | Meaning |\n|---|---|\n"
     "| `also cell by cell` | Any argument may be a container, and all containers have one shape |\n"
+    "| `also over arrays` | The first argument may be an array of any rank, as the result then is "
+    "|\n"
     "| `T` | Any type, the same wherever it stands |\n"
     "| `any` | Any type |\n"
     "| `reals`, `ints` | One value, or a one-dimensional container of them |\n"
