@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -91,7 +92,7 @@ static const Variant variants[] = {
 // clang-format on
 
 static bool is_mh(const Variant *variant, ProposalType type) {
-    return variant->method[0] == 'm' && variant->mh.proposal.type == type;
+    return strcmp(variant->method, "mh") == 0 && variant->mh.proposal.type == type;
 }
 
 static TestRun start(Variant *variant, size_t chains, InitKind init) {
@@ -151,7 +152,7 @@ static Invariance measure(Variant variant, Mutation *mutate) {
     const ExactLaw *law = is_mh(&variant, PROPOSAL_LOGNORMAL) ? &law_gammas : &law_log_gammas;
     Invariance result =
         invariance_measure(chain, chain->type->transition, law, mutate ? 5000 : 20000,
-                           variant.method[0] == 's' ? 2 : 10);
+                           strcmp(variant.method, "slice") == 0 ? 2 : 10);
     test_run_free(&run);
     return result;
 }
@@ -219,7 +220,7 @@ static void stopping_and_reloading_keep_the_bits(void **state) {
         assert_int_equal(a.gradients, b.gradients);
         assert_int_equal(a.mode.iterations, b.mode.iterations);
         assert_int_equal(a.gradient_check.passed, b.gradient_check.passed);
-        if (variant.method[0] != 'h' && init == INIT_RANDOM)
+        if (!sampler_needs(&variant.mh.base, init).gradient && init == INIT_RANDOM)
             assert_int_equal(plain.targets[1].gradients, 0);
         test_run_free(&plain);
         test_run_free(&broken);
