@@ -39,7 +39,10 @@ static JobSpec *read_prediction(Request *request, const SpecRequest *texts,
     if (!check_parameters_saved(layout, &request->arena, error) ||
         !count_draws(request, &parent, &draws, error))
         return NULL;
-    return prediction_read(texts, limits, app->store, &parent, layout, draws, error);
+    JobSpec *spec = prediction_read(texts, limits, app->store, &parent, layout, draws, error);
+    if (!spec) /* if the parent has been deleted meanwhile, that is the cause */
+        store_get_job(app->store, request->id, &request->arena, &parent, error);
+    return spec;
 }
 
 bool jobs_predict(Request *request, Error *error) {

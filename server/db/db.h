@@ -55,6 +55,8 @@ const void *db_blob(DbRow *, int column, size_t *size);
 
 /* Returns false, with the Error filled, to fail the query. */
 typedef bool DbVisitor(void *context, DbRow *, Error *);
+/* Stores the first column in an int64_t. */
+DbVisitor db_take_int;
 
 /* Runs one statement to its end. `sql` is a literal, whose address names the prepared statement.
  * `arguments` and the visitor may be NULL. Lack of room is ERROR_DISK_FULL. */
@@ -74,7 +76,7 @@ bool db_set_format(Db *, int64_t format, Error *);
 /* Runs `body` atomically on the writer, or on one snapshot on a reader. A failure leaves nothing
  * behind, so the caller may run it again; but if the connection to a server is lost, which is
  * ERROR_UNAVAILABLE, the commit may have been made. A commit outlives the process. After a race
- * with another daemon, `body` is run again. */
+ * with another daemon, `body` is run again, so it must forget what it found before. */
 bool db_transact(Db *, bool (*body)(void *context, Db *, Error *), void *context, Error *);
 
 /* The rest are for the writer, between transactions. */

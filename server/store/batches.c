@@ -296,6 +296,7 @@ typedef struct {
 
 static bool expire_batch(void *context, Db *db, Error *error) {
     Expiry *expiry = context;
+    expiry->key = 0;
     return db_query_int(db, "SELECT seq FROM batches WHERE expires_ms <= $1 LIMIT 1 {skip_locked}",
                         DB_ARGS(DB_INT(expiry->now_ms)), &expiry->key, error) &&
            (!expiry->key || remove_batch(db, expiry->key, error));

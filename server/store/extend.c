@@ -4,7 +4,10 @@
 static bool extend_job(void *context, Db *db, Error *error) {
     const Extension *extension = context;
     int64_t key = extension->key, batch = -1, is_respecified = 0;
-    if (!db_query_int(
+    /* Locked first, so that the update sees a prediction that another daemon was adding. */
+    if (!db_execute(db, "SELECT 1 FROM jobs WHERE seq = $1 {for_update}", DB_ARGS(DB_INT(key)),
+                    error) ||
+        !db_query_int(
             db,
             "UPDATE jobs SET state = 'queued', pending = 1, served_ms = 0, held_ms = 0, "
             "finished_ms = NULL, expires_ms = NULL, verdict = NULL, error = NULL, "

@@ -80,7 +80,7 @@ bool summary_put(Db *, int64_t job_key, const JobSummary *, Error *);
 bool chain_put(Db *, int64_t job_key, const ChainCommit *, Error *);
 bool tiles_put(Db *, int64_t job_key, size_t chain, const JobLayout *, const DrawBlock *,
                bool with_scratch, Error *);
-/* Makes a job that has just been added a prediction, unless its parent is gone. */
+/* Makes a job that has just been added a prediction, unless its parent is gone or has not ended. */
 bool parent_put(Db *, int64_t job_key, int64_t parent_key, Error *);
 bool purge_add(Db *, int64_t job_key, bool scratch_only, Error *);
 

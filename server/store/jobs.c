@@ -1,7 +1,9 @@
 /* Adding, reading and listing jobs and their parts. */
 #include "store/internal.h"
+#include "util/names.h"
 #include "util/timestamp.h"
 
+#include <nettle/base16.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,13 +19,8 @@ const char *job_state_name(JobState state) {
 }
 
 bool job_state_parse(const char *name, JobState *state) {
-    for (JobState s = 0; s < JOB_STATE_COUNT; s++) {
-        if (!strcmp(name, state_names[s])) {
-            *state = s;
-            return true;
-        }
-    }
-    return false;
+    *state = (JobState)names_find(state_names, JOB_STATE_COUNT, name);
+    return *state < JOB_STATE_COUNT;
 }
 
 bool part_put(Db *db, int64_t job_key, JobPart part, Bytes content, Error *error) {
@@ -65,18 +62,12 @@ static bool take_bytes(void *context, DbRow *row, Error *error) {
     return true;
 }
 
-static bool take_kept(void *is_kept, DbRow *row, Error *error) {
-    (void)row, (void)error;
-    *(bool *)is_kept = true;
-    return true;
-}
-
 bool store_check_kept(Store *store, int64_t job_key, Error *error) {
-    bool is_kept = false;
+    int64_t is_kept = 0;
     return store_query(store,
                        "SELECT 1 WHERE EXISTS (SELECT 1 FROM jobs WHERE seq = $1) "
                        "OR EXISTS (SELECT 1 FROM jobs WHERE parent = $1 AND pending = 1)",
-                       DB_ARGS(DB_INT(job_key)), take_kept, &is_kept, error) &&
+                       DB_ARGS(DB_INT(job_key)), db_take_int, &is_kept, error) &&
            (is_kept || error_set(error, ERROR_NOT_FOUND, "the job has been deleted"));
 }
 
@@ -118,8 +109,8 @@ static bool take_repeat(void *context, DbRow *row, Error *error) {
 }
 
 void store_hex(const unsigned char *bytes, size_t count, char *text) {
-    for (size_t i = 0; i < count; i++)
-        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+    base16_encode_update(text, count, bytes);
+    text[BASE16_ENCODE_LENGTH(count)] = '\0';
 }
 
 bool store_new_id(char id[JOB_ID_SIZE], Error *error) {

@@ -212,6 +212,7 @@ static bool take_cancelled(void *context, DbRow *row, Error *error) {
 static bool cancel_job(void *context, Db *db, Error *error) {
     Cancellation *cancellation = context;
     const JobChange *change = cancellation->change;
+    cancellation->key = 0;
     return db_query(
                db,
                "SELECT seq, finished_ms, started_ms, pending FROM jobs WHERE id = $1 {for_update}",

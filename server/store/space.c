@@ -1,4 +1,4 @@
-/* Space: deleting jobs, giving their pages back, and writing on a disk that is nearly full.
+/* Space: deleting jobs, and giving their pages back.
  * Deleting removes a job's row and notes its key in `purges`. The bulk goes later, in steps that
  * are short, and small enough to commit when the disk has no room. */
 #include "store/internal.h"
@@ -36,6 +36,7 @@ static bool leave_batch(Db *db, int64_t batch, Error *error) {
 
 static bool delete_job(void *context, Db *db, Error *error) {
     Deletion *deletion = context;
+    deletion->key = 0;
     return db_query(db, "DELETE FROM jobs WHERE id = $1 RETURNING seq, pending, batch",
                     DB_ARGS(DB_TEXT(deletion->id)), take_deleted, deletion, error) &&
            (deletion->key || store_no_job(deletion->id, error)) &&
@@ -107,6 +108,7 @@ static bool purge_some(void *context, Db *db, Error *error) {
         PURGE("parts", "job, name", "job = $1"),
     };
     Purge *purge = context;
+    *purge = (Purge){0};
     if (!db_query(db,
                   "SELECT job, scratch_only FROM purges WHERE scratch_only = 1 OR NOT EXISTS "
                   "(SELECT 1 FROM jobs WHERE parent = purges.job AND pending = 1) LIMIT 1 "
@@ -133,7 +135,7 @@ bool store_is_untidy(const Store *store) {
 static bool tidy_once(Store *store, Error *error) {
     if (!store->may_purge)
         return db_shrink(store->writer, &store->may_shrink, error);
-    Purge purge = {0};
+    Purge purge;
     if (!db_transact(store->writer, purge_some, &purge, error))
         return false;
     store->may_purge = purge.key != 0;
@@ -146,23 +148,4 @@ bool store_tidy(Store *store, Error *error) {
     return tidy_once(store, error) ||
            (error->kind == ERROR_DISK_FULL && db_settle(store->writer, DB_SETTLE_NOW, error) &&
             tidy_once(store, error));
-}
-
-static bool write_once(Store *store, StoreBody *body, void *context, Error *error) {
-    store->write_marks++;
-    bool ok = db_transact(store->writer, body, context, error);
-    store->write_marks++;
-    return ok;
-}
-
-bool store_write(Store *store, StoreBody *body, void *context, Error *error) {
-    if (write_once(store, body, context, error))
-        return true;
-    if (error->kind != ERROR_DISK_FULL)
-        return false;
-    /* Whatever of this fails, the second attempt gives the error that matters. */
-    while (store_is_untidy(store) && store_tidy(store, error))
-        continue;
-    db_settle(store->writer, DB_SETTLE_SHRINK, error);
-    return write_once(store, body, context, error);
 }

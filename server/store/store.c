@@ -91,6 +91,25 @@ bool store_read(Store *store, StoreBody *body, void *context, Error *error) {
     return ok;
 }
 
+static bool write_once(Store *store, StoreBody *body, void *context, Error *error) {
+    store->write_marks++;
+    bool ok = db_transact(store->writer, body, context, error);
+    store->write_marks++;
+    return ok;
+}
+
+bool store_write(Store *store, StoreBody *body, void *context, Error *error) {
+    if (write_once(store, body, context, error))
+        return true;
+    if (error->kind != ERROR_DISK_FULL)
+        return false;
+    /* Whatever of this fails, the second attempt gives the error that matters. */
+    while (store_is_untidy(store) && store_tidy(store, error))
+        continue;
+    db_settle(store->writer, DB_SETTLE_SHRINK, error);
+    return write_once(store, body, context, error);
+}
+
 bool store_is_shared(const Store *store) {
     return store->is_shared;
 }

@@ -155,6 +155,56 @@ static void jobs_are_extended_and_predicted_from_on_other_daemons(void **state) 
     expect_same(api, predictions[1], predictions[0]);
 }
 
+static void a_poll_sees_what_another_daemon_has_just_answered(void **state) {
+    (void)state;
+    Daemon *writer = join("0", "60"), *reader = join("0", "60");
+    const char *id = daemon_submit(writer, daemon_json(writer, "{" TINY_JOB "}"));
+    static const char *const routes[] = {"", "/progress"}, *const states[] = {"queued",
+                                                                              "cancelled"};
+    for (size_t s = 0; s < COUNT_OF(states); s++) {
+        for (size_t poll = 0; poll < 2 * COUNT_OF(routes); poll++) {
+            const Reply *reply = daemon_get(reader, "/v1/jobs/%s%s", id, routes[poll / 2]);
+            assert_string_equal(reply_string(reply, "state"), states[s]);
+        }
+        daemon_post(writer, "", "/v1/jobs/%s/cancel", id);
+    }
+    daemon_delete(writer, "/v1/jobs/%s", id);
+    expect_status(daemon_get(reader, "/v1/jobs/%s", id), 404);
+}
+
+/* As run/peers.c writes it. */
+static void send_notice(const char *news) {
+    postgres_ask(
+        url,
+        daemon_printf(alone,
+                      "SELECT pg_notify('mcmcd_' || 'mcmcd_format'::regclass::oid, 'late 0 0\n%s')",
+                      news));
+}
+
+static void late_notices_do_not_touch_a_job_that_has_been_extended(void **state) {
+    (void)state;
+    Daemon *daemon = join("1", "60");
+    const char *endless = daemon_json(daemon, "{" ENDLESS_JOB "}");
+    const char *id = daemon_submit(daemon, endless), *witness = daemon_submit(daemon, endless);
+    await_progress(daemon, id, "chains.0.draws", 1);
+    daemon_post(daemon, "", "/v1/jobs/%s/cancel", id);
+    await_metric(daemon, "mcmcd_jobs_active 1");
+    const char *path = daemon_printf(daemon, "/v1/jobs/%s/extend?wait=55", id);
+    int waiter = client_send(daemon->port, (Call){"POST", path, .body = "{\"draws\": 1000000}"});
+    await_metric(daemon, "mcmcd_clients_waiting 1");
+    await_metric(daemon, "mcmcd_jobs_active 2");
+
+    /* The witness's end shows that the lines before it have been heard. */
+    send_notice(daemon_printf(daemon, "%s 0 e\n%s 1 c\n%s 1 c", id, id, witness));
+    daemon_await(daemon, witness);
+    double draws = reply_number(daemon_get(daemon, "/v1/jobs/%s/progress", id), "chains.0.draws");
+    await_progress(daemon, id, "chains.0.draws", draws + 20);
+    daemon_post(daemon, "", "/v1/jobs/%s/cancel", id);
+    Reply reply = client_receive(waiter);
+    assert_string_equal(reply_string(&reply, "state"), "cancelled");
+    reply_free(&reply);
+}
+
 static void a_batch_spreads_and_ends_once(void **state) {
     (void)state;
     Daemon *api = join("0", "60");
@@ -358,6 +408,8 @@ int main(void) {
         TEST(a_job_locked_in_the_middle_of_a_statement_is_taken_over),
         TEST(running_jobs_move_to_a_new_daemon_and_back),
         TEST(jobs_are_extended_and_predicted_from_on_other_daemons),
+        TEST(a_poll_sees_what_another_daemon_has_just_answered),
+        TEST(late_notices_do_not_touch_a_job_that_has_been_extended),
         TEST(a_batch_spreads_and_ends_once),
         TEST(every_job_ends_once_with_the_same_bits_through_faults),
         TEST(a_job_that_crashes_daemons_is_given_up),
