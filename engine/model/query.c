@@ -5,24 +5,101 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* A variable of the layout. Only those that the expression names have `numbers` and `inputs`. */
+typedef struct {
+    size_t index;  /* in the layout */
+    Value numbers; /* in its shape: each cell's place among its outputs */
+    int *inputs;   /* by that place: 0 if the cell is not read, and at last 1 + its input */
+} Source;
+
 struct ModelQuery {
     const Model *model;
     Budget budget;
     Arena arena;
-    LIST(size_t) variables;
+    Source **by_slot;
+    LIST(size_t) outputs;
     RoutineState *state;
 };
 
-static void mark_slots(const Expr *expr, bool *is_read) {
+static Source *source_of(const ModelQuery *query, const Expr *expr) {
+    return expr->kind == EXPR_VARIABLE ? query->by_slot[expr->symbol->slot] : NULL;
+}
+
+static void open_source(ModelQuery *query, Source *source) {
+    if (source->inputs)
+        return;
+    size_t count = query->model->layout.variables[source->index].count;
+    source->inputs = ARENA_NEW(&query->arena, int, count + 1);
+    source->numbers = query->model->shapes[source->index];
+    source->numbers.cells = ARENA_NEW(&query->arena, Real, count + 1);
+    ArenaMark mark = arena_mark(&query->arena);
+    double *places = ARENA_NEW(&query->arena, double, count + 1);
+    for (size_t i = 0; i < count; i++)
+        places[i] = (double)i;
+    cells_from_flat(&source->numbers, places, FIRST_INDEX_FASTEST);
+    arena_release(&query->arena, mark);
+}
+
+static bool is_fixed(const ModelQuery *, const Expr *);
+
+static bool has_fixed_indexes(const ModelQuery *query, const Expr *expr) {
+    for (int i = 0; i < expr->n_indexes; i++)
+        if (!is_fixed(query, expr->indexes[i].first) || !is_fixed(query, expr->indexes[i].last))
+            return false;
+    return expr->kind != EXPR_INDEXED || has_fixed_indexes(query, expr->args[0]);
+}
+
+/* Whether it is the same in every draw. Of calls, only operators are taken to be. */
+static bool is_fixed(const ModelQuery *query, const Expr *expr) {
+    if (!expr)
+        return true;
+    for (int i = 0; i < expr->n_args; i++)
+        if (!is_fixed(query, expr->args[i]))
+            return false;
+    return !source_of(query, expr) && (expr->kind != EXPR_CALL || expr->spelling) &&
+           has_fixed_indexes(query, expr);
+}
+
+static void mark_places(Source *source, const Value *places) {
+    for (int i = 0; i < places->size; i++)
+        source->inputs[(size_t)places->cells[i].number] = 1;
+}
+
+typedef struct {
+    const Model *model;
+    const Expr *expr;
+    Source *source;
+} Probe;
+
+/* Indexes the variable's own cell numbers, which leaves those of the cells that are read. */
+static void probe_cells(Evaluator *plain, void *context) {
+    const Probe *probe = context;
+    Evaluator ev;
+    open_model(&ev, probe->model, plain->g);
+    *evaluator_variable(&ev, expr_root(probe->expr)->symbol) = probe->source->numbers;
+    Value places = eval_value(&ev, probe->expr);
+    mark_places(probe->source, &places);
+}
+
+static void mark_read(ModelQuery *query, const Expr *expr) {
     if (!expr)
         return;
-    if (expr->kind == EXPR_VARIABLE)
-        is_read[expr->symbol->slot] = true;
+    const Model *model = query->model;
+    Source *source = source_of(query, expr_root(expr));
+    if (source && has_fixed_indexes(query, expr)) {
+        open_source(query, source);
+        /* An index that is out of range is an error only if its branch is taken. */
+        Error ignored;
+        if (!run_plain(model->program, &model->settings.limits, &query->budget, probe_cells,
+                       &(Probe){model, expr, source}, &ignored))
+            mark_places(source, &source->numbers);
+        return;
+    }
     for (int i = 0; i < expr->n_args; i++)
-        mark_slots(expr->args[i], is_read);
+        mark_read(query, expr->args[i]);
     for (int i = 0; i < expr->n_indexes; i++) {
-        mark_slots(expr->indexes[i].first, is_read);
-        mark_slots(expr->indexes[i].last, is_read);
+        mark_read(query, expr->indexes[i].first);
+        mark_read(query, expr->indexes[i].last);
     }
 }
 
@@ -40,12 +117,17 @@ static void body_query(const void *context, Graph *g, const Real *cells, Real *o
     const Model *model = query->model;
     Evaluator ev;
     open_model(&ev, model, g);
-    for (size_t i = 0; i < query->variables.count; i++) {
-        size_t v = query->variables.items[i];
+    for (size_t v = 0; v < model->layout.n_variables; v++) {
+        const Source *source = query->by_slot[model->symbols[v]->slot];
+        if (!source->inputs)
+            continue;
         Value *value = evaluator_variable(&ev, model->symbols[v]);
-        *value = value_new(g, ev.arena, model->shapes[v].type, model->shapes[v].dims);
-        cells_from_flat(value, cells, FIRST_INDEX_FASTEST);
-        cells += value->size;
+        *value = value_new(g, ev.arena, source->numbers.type, source->numbers.dims);
+        for (int i = 0; i < value->size; i++) {
+            int input = source->inputs[(size_t)source->numbers.cells[i].number];
+            if (input)
+                value->cells[i] = cells[input - 1];
+        }
     }
     *out = eval_scalar(&ev, model->program->query);
 }
@@ -53,16 +135,25 @@ static void body_query(const void *context, Graph *g, const Real *cells, Real *o
 static void prepare(void *context) {
     ModelQuery *query = context;
     const Model *model = query->model;
-    bool *is_read = ARENA_NEW(&query->arena, bool, model->program->n_slots);
-    mark_slots(model->program->query, is_read);
-    RoutineSettings settings = {body_query, query, ROUTINE_VALUES, .n_out = 1,
-                                .stop = model->settings.limits.stop};
-    for (size_t v = 0; v < model->layout.n_variables; v++) {
-        if (!is_read[model->symbols[v]->slot])
-            continue;
-        LIST_PUSH(&query->arena, query->variables, v);
-        settings.n_in += model->layout.variables[v].count;
+    const ModelLayout *layout = &model->layout;
+    Source *sources = ARENA_NEW(&query->arena, Source, layout->n_variables);
+    query->by_slot = ARENA_NEW(&query->arena, Source *, model->program->n_slots);
+    for (size_t v = 0; v < layout->n_variables; v++) {
+        sources[v].index = v;
+        query->by_slot[model->symbols[v]->slot] = &sources[v];
     }
+    mark_read(query, model->program->query);
+    for (size_t v = 0; v < layout->n_variables; v++) {
+        for (size_t i = 0; sources[v].inputs && i < layout->variables[v].count; i++) {
+            if (!sources[v].inputs[i])
+                continue;
+            LIST_PUSH(&query->arena, query->outputs, layout->variables[v].first + i);
+            sources[v].inputs[i] = (int)query->outputs.count;
+        }
+    }
+    RoutineSettings settings = {body_query,     query,
+                                ROUTINE_VALUES, query->outputs.count,
+                                .n_out = 1,     .stop = model->settings.limits.stop};
     query->state = routine_start(routine_new(&query->arena, &settings), &query->arena);
 }
 
@@ -93,9 +184,9 @@ void model_query_free(ModelQuery *query) {
     free(query);
 }
 
-const size_t *model_query_variables(const ModelQuery *query, size_t *count) {
-    *count = query->variables.count;
-    return query->variables.items;
+const size_t *model_query_outputs(const ModelQuery *query, size_t *count) {
+    *count = query->outputs.count;
+    return query->outputs.items;
 }
 
 Eval model_query_evaluate(ModelQuery *query, const double *cells, Rng *rng, double *value,

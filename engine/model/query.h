@@ -9,9 +9,10 @@ typedef struct ModelQuery ModelQuery;
 ModelQuery *model_query_new(const Model *, Error *);
 void model_query_free(ModelQuery *);
 
-/* The variables that it reads, as ascending indexes into the model's layout. */
-const size_t *model_query_variables(const ModelQuery *, size_t *count);
+/* The outputs that it reads, as ascending places in a row. Of a variable that it only indexes by
+ * data, these are just the cells named. */
+const size_t *model_query_outputs(const ModelQuery *, size_t *count);
 
-/* `cells` holds those variables of one draw, one after another, each as in a row of outputs.
+/* `cells` holds those outputs of one draw.
  * Unless the outcome is EVAL_OK, the value is NaN and the Error says why, with no position. */
 Eval model_query_evaluate(ModelQuery *, const double *cells, Rng *, double *value, Error *);

@@ -80,20 +80,17 @@ static bool check_generated(Evaluation *run, const Variable *variable, Error *er
 }
 
 static bool find_columns(Evaluation *run, Error *error) {
-    size_t n_variables, n_cells = 0;
-    const size_t *read = model_query_variables(run->query, &n_variables);
-    const Variable *variables = model_layout(run->model)->variables;
-    for (size_t v = 0; v < n_variables; v++)
-        n_cells += variables[read[v]].count;
-    run->columns.items = ARENA_NEW(&run->request->arena, size_t, n_cells + 1);
-    run->cells = ARENA_NEW(&run->request->arena, double, n_cells + 1);
+    size_t count;
+    const size_t *outputs = model_query_outputs(run->query, &count);
+    run->columns = (Columns){ARENA_NEW(&run->arena, size_t, count + 1), count};
+    run->cells = ARENA_NEW(&run->arena, double, count + 1);
     if (!run->columns.items || !run->cells)
         return out_of_memory(error);
-    for (size_t v = 0; v < n_variables; v++)
-        for (size_t i = 0; i < variables[read[v]].count; i++)
-            run->columns.items[run->columns.count++] =
-                run->layout->n_stats + variables[read[v]].first + i;
-    const Variable *last = n_variables > 0 ? &variables[read[n_variables - 1]] : NULL;
+    const JobLayout *layout = run->layout;
+    for (size_t i = 0; i < count; i++)
+        run->columns.items[i] = layout->n_stats + outputs[i];
+    const Variable *last =
+        count > 0 ? &layout->variables[layout_variable_at(layout, outputs[count - 1])] : NULL;
     return columns_check_saved(run->layout, run->columns, error) &&
            (!last || !is_made_with_generated(run, last) || check_generated(run, last, error));
 }

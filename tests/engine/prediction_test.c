@@ -87,6 +87,50 @@ static void parameters_keep_their_shapes(void **state) {
     arena_free(&arena);
 }
 
+/* Output i has the value 10 i. */
+static void a_query_reads_only_the_cells_that_it_names(void **state) {
+    (void)state;
+    const char *source =
+        "data { int N; vector[N] x; } transformed data { array[2] int at = {3, 1}; }"
+        "parameters { vector[5] v; array[2] matrix[2, 3] m; }";
+    static const struct {
+        const char *expression;
+        size_t n_read;
+        double value;
+    } cases[] = {
+        {"v[2]", 1, 10},
+        {"v[N + 1] - v[at[2]] + v[4]", 2, 60},
+        {"sum(v[2:N]) + sum(v[at])", 3, 50},
+        {"m[2, 1, 3]", 1, 140},
+        {"m[1][2][2] + sum(m[2, :, 1])", 3, 250},
+        {"sum(v[3:2])", 0, 0},
+        {"v[2] + sum(v)", 5, 110},
+        {"v[1 + (v[3] > 0)]", 5, 10},
+        {"m[2][1 + (v[3] > 0), 1]", 7, 80},
+        {"(2 * v)[2]", 5, 20},
+        {"v[size(v)]", 5, 40},
+        {"N > 9 ? v[9] : v[2]", 5, 10},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Arena arena = {0};
+        Error error;
+        Model *model =
+            model_on(stan_parse_query(&arena, source, cases[i].expression, &error), 3, 0);
+        ModelQuery *query = model_query_new(model, &error);
+        size_t count;
+        const size_t *outputs = model_query_outputs(query, &count);
+        double cells[17], value;
+        for (size_t k = 0; k < count; k++)
+            cells[k] = 10 * (double)outputs[k];
+        assert_int_equal(model_query_evaluate(query, cells, NULL, &value, &error), EVAL_OK);
+        if (count != cases[i].n_read || value != cases[i].value)
+            fail_msg("%s reads %zu cells and gives %g", cases[i].expression, count, value);
+        model_query_free(query);
+        model_free(model);
+        arena_free(&arena);
+    }
+}
+
 static void a_query_reads_only_its_variables(void **state) {
     (void)state;
     const char *source =
@@ -103,8 +147,8 @@ static void a_query_reads_only_its_variables(void **state) {
         model_on(stan_parse_query(&arena, source, "twice(m[1, k]) + x[2]", &error), 3, 0);
     ModelQuery *query = model_query_new(model, &error);
     size_t count;
-    const size_t *variables = model_query_variables(query, &count);
-    assert_true(count == 2 && variables[0] == 1 && variables[1] == 2);
+    const size_t *outputs = model_query_outputs(query, &count);
+    assert_true(count == 5 && outputs[0] == 1 && outputs[4] == 5);
     double value;
     assert_int_equal(
         model_query_evaluate(query, (double[]){10, 20, 30, 40, 2}, NULL, &value, &error), EVAL_OK);
@@ -123,6 +167,7 @@ int main(void) {
         cmocka_unit_test(work_row_by_row_is_accepted),
         cmocka_unit_test(pooling_the_rows_is_refused),
         cmocka_unit_test(parameters_keep_their_shapes),
+        cmocka_unit_test(a_query_reads_only_the_cells_that_it_names),
         cmocka_unit_test(a_query_reads_only_its_variables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
