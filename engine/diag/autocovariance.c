@@ -1,10 +1,18 @@
 #include "diag/autocovariance.h"
 
+#include "base/macros.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define CACHE_LINE 64
+/* More values than this do not stay in the cache from one pass to the next. */
+#define CACHED_VALUES (1 << 17)
+#define STRETCH_VALUES 2048
+/* The lags of the first transform, and the factor from one to the next. */
+#define FIRST_BLOCK 512
+#define BLOCK_GROWTH 16
 
 void autocovariance_free(Autocovariance *a) {
     free(a->centred);
@@ -47,13 +55,20 @@ void autocovariance_load(Autocovariance *a, const double *x, size_t m, size_t n)
     a->between = m > 1 ? spread / (double)(m - 1) : 0;
 }
 
-static void add_direct_batch(Autocovariance *a) {
+/* Adds batches until `wanted` is known. Where a pass is dear, the second takes all that are left.
+ */
+static void add_direct(Autocovariance *a, size_t wanted) {
     const DiagKernels *kernels = SIMD_CHOOSE(diag_kernels);
-    size_t lag = a->n_known;
-    memset(a->direct + lag, 0, LAG_BATCH * sizeof(double));
+    bool takes_all = a->n_known > 0 && a->m * a->n > CACHED_VALUES;
+    size_t end = whole_batches(takes_all ? MIN(a->n, (size_t)DIRECT_LAGS) : wanted + 1);
+    memset(a->direct + a->n_known, 0, (end - a->n_known) * sizeof(double));
     for (size_t j = 0; j < a->m; j++)
-        kernels->lag_products(a->centred + j * a->stride, a->n - lag, lag, a->direct + lag);
-    a->n_known += LAG_BATCH;
+        for (size_t i = 0; i < a->n; i += STRETCH_VALUES)
+            for (size_t lag = a->n_known; lag < end && i + lag < a->n; lag += LAG_BATCH)
+                kernels->lag_products(a->centred + j * a->stride + i,
+                                      MIN(a->n - lag - i, (size_t)STRETCH_VALUES), lag,
+                                      a->direct + lag);
+    a->n_known = end;
 }
 
 /* Root k is exp(i pi r), where r mirrors the bits of k at the binary point. In this order the
@@ -78,51 +93,69 @@ static bool reserve_spectra(Autocovariance *a, size_t points) {
     if (points <= a->spectra_points)
         return true;
     free(a->spectra);
-    a->spectra = aligned_alloc(CACHE_LINE, 4 * points * sizeof(double));
+    a->spectra = aligned_alloc(CACHE_LINE, 7 * points * sizeof(double));
     a->spectra_points = a->spectra ? points : 0;
     if (a->spectra)
         fill_roots(roots_of(a), points / 2);
     return a->spectra != NULL;
 }
 
-/* Wiener-Khinchin. Two real series go through one transform, as its real and imaginary parts: the
- * real part of the result is the sum of their autocovariances. */
-static bool add_all_lags(Autocovariance *a) {
+static void fill_padded(double *to, size_t points, const double *from, size_t count) {
+    memcpy(to, from, count * sizeof *to);
+    memset(to + count, 0, (points - count) * sizeof *to);
+}
+
+/* Finds `block` lags by Wiener-Khinchin, a block at a time, so that the cost of a draw does not
+ * grow with their number (Rader 1970). Each block is padded to twice its length, and is correlated
+ * with itself and with the next; moving that by half the points negates half of its transform. Two
+ * real series go through one transform, as its real and imaginary parts: the real part of the
+ * result is the sum of their autocovariances. */
+static bool add_by_blocks(Autocovariance *a, size_t block) {
     const DiagKernels *kernels = SIMD_CHOOSE(diag_kernels);
-    size_t n = a->n, points = DIRECT_LAGS;
-    while (points < 2 * n)
-        points *= 2;
+    size_t points = 2 * block;
     if (!reserve_spectra(a, points))
         return false;
-    double *power = a->spectra + a->spectra_points;
-    ComplexArray z = {power + points, power + 2 * points};
-    memset(power, 0, points * sizeof *power);
+    double *room = a->spectra + a->spectra_points;
+    ComplexArray sum = {room, room + points};
+    ComplexArray z[] = {{room + 2 * points, room + 3 * points},
+                        {room + 4 * points, room + 5 * points}};
+    memset(room, 0, 2 * points * sizeof *room);
     for (size_t j = 0; j < a->m; j += 2) {
-        memset(z.re, 0, 2 * points * sizeof *z.re);
-        memcpy(z.re, a->centred + j * a->stride, n * sizeof *z.re);
-        if (j + 1 < a->m)
-            memcpy(z.im, a->centred + (j + 1) * a->stride, n * sizeof *z.im);
-        kernels->transform(z, points, roots_of(a));
-        kernels->add_power(z, points, power);
+        for (size_t i = 0, turn = 0; i < a->n; i += block, turn ^= 1) {
+            const double *x = a->centred + j * a->stride + i;
+            size_t count = MIN(a->n - i, block);
+            bool has_pair = j + 1 < a->m;
+            fill_padded(z[turn].re, points, x, count);
+            fill_padded(z[turn].im, points, has_pair ? x + a->stride : x, has_pair ? count : 0);
+            kernels->transform(z[turn], points, roots_of(a));
+            kernels->add_power(z[turn], points, sum.re);
+            if (i > 0)
+                kernels->add_cross(z[turn ^ 1], z[turn], points, sum);
+        }
     }
-    memset(z.im, 0, points * sizeof *z.im);
-    kernels->transform_back((ComplexArray){power, z.im}, points, roots_of(a));
-    kernels->centre(power, n, 1 / (double)points, 0, power);
-    a->sums = power;
-    a->n_known = n;
+    kernels->transform_back(sum, points, roots_of(a));
+    a->n_known = MIN(block, a->n);
+    kernels->centre(sum.re, a->n_known, 1 / (double)points, 0, sum.re);
+    a->sums = sum.re;
     return true;
+}
+
+static size_t block_for(const Autocovariance *a, size_t lag) {
+    size_t least = a->sums == a->direct ? FIRST_BLOCK : BLOCK_GROWTH * a->n_known;
+    size_t block = DIRECT_LAGS;
+    while (block <= lag || block < MIN(least, a->n))
+        block *= 2;
+    return block;
 }
 
 double autocovariance_at(Autocovariance *a, size_t lag) {
     if (!a->centred)
         return NAN;
-    while (lag >= a->n_known) {
-        if (lag < DIRECT_LAGS) {
-            add_direct_batch(a);
-        } else if (!add_all_lags(a)) {
-            a->out_of_memory = true;
-            return NAN;
-        }
+    if (lag >= a->n_known && lag < DIRECT_LAGS) {
+        add_direct(a, lag);
+    } else if (lag >= a->n_known && !add_by_blocks(a, block_for(a, lag))) {
+        a->out_of_memory = true;
+        return NAN;
     }
     return a->sums[lag] / (double)(a->m * a->n);
 }

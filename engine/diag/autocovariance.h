@@ -1,5 +1,5 @@
 /* Autocovariances of several series of one length, averaged over the series. Short lags are
- * summed directly, as they are asked for; a long one brings all the rest by FFT. */
+ * summed directly, as they are asked for; a long one brings many more by FFT. */
 #pragma once
 
 #include "diag/kernels.h"
@@ -20,7 +20,7 @@ typedef struct {
     double direct[DIRECT_LAGS];
     double *centred; /* m rows, padded with zeros */
     size_t centred_capacity;
-    double *spectra; /* the roots of unity, a transform and the summed power */
+    double *spectra; /* the roots of unity, the summed spectrum and two transforms */
     size_t spectra_points;
 } Autocovariance;
 

@@ -1,6 +1,7 @@
 #include "diag/describe.h"
 
 #include "diag/autocovariance.h"
+#include "diag/select.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,7 +10,7 @@ bool describe_autocorrelation(Series chain, size_t n_lags, double *correlations,
     Autocovariance autocovariance = {0};
     if (chain.count > 0)
         autocovariance_load(&autocovariance, chain.values, 1, chain.count);
-    for (size_t lag = 0; lag < n_lags; lag++)
+    for (size_t lag = n_lags; lag-- > 0;) /* the longest first, so that one pass finds them all */
         correlations[lag] = lag < chain.count ? autocovariance_at(&autocovariance, lag) : NAN;
     for (size_t lag = n_lags; lag-- > 0;)
         correlations[lag] /= correlations[0];
@@ -19,22 +20,23 @@ bool describe_autocorrelation(Series chain, size_t n_lags, double *correlations,
                      chain.count);
 }
 
-static Histogram choose_bins(SeriesSet draws, size_t max_bins) {
-    double low = INFINITY, high = -INFINITY;
-    bool is_whole = true;
+static bool is_whole(SeriesSet draws) {
     for (size_t c = 0; c < draws.n_chains; c++) {
         for (size_t i = 0; i < draws.chains[c].count; i++) {
             double x = draws.chains[c].values[i];
-            if (!isfinite(x))
-                continue;
-            low = MIN(low, x);
-            high = MAX(high, x);
-            is_whole = is_whole && fabs(x) < 0x1p50 && x == floor(x);
+            if (isfinite(x) && !(fabs(x) < 0x1p50 && x == (double)(int64_t)x))
+                return false;
         }
     }
+    return true;
+}
+
+static Histogram choose_bins(SeriesSet draws, size_t max_bins) {
+    Span span = select_span(draws);
+    double low = span.low, high = span.high;
     if (low > high || max_bins == 0)
         return (Histogram){NAN, NAN, 0};
-    if (!is_whole)
+    if (!is_whole(draws))
         return (Histogram){low, high, low < high ? max_bins : 1};
     double values = high - low + 1, width = ceil(values / (double)max_bins);
     double n_bins = ceil(values / width);
@@ -54,7 +56,7 @@ Histogram describe_histogram(SeriesSet draws, size_t max_bins, uint64_t *counts)
             if (!isfinite(x))
                 continue;
             double place = range > 0 ? (x / 2 - start) / range * (double)histogram.n_bins : 0;
-            counts[MIN((size_t)place, histogram.n_bins - 1)]++;
+            counts[MIN((size_t)(int64_t)place, histogram.n_bins - 1)]++;
         }
     }
     return histogram;

@@ -33,6 +33,8 @@ typedef struct {
     void (*transform)(ComplexArray z, size_t n, ComplexArray roots);
     void (*transform_back)(ComplexArray z, size_t n, ComplexArray roots);
     void (*add_power)(ComplexArray z, size_t n, double *power);
+    /* Adds conj(a) b over the first half of n points, and subtracts it over the second. */
+    void (*add_cross)(ComplexArray a, ComplexArray b, size_t n, ComplexArray sum);
 } DiagKernels;
 
 SIMD_DECLARE(DiagKernels, diag_kernels);

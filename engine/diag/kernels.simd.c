@@ -199,6 +199,17 @@ static void add_power(ComplexArray z, size_t n, double *power) {
         power[i] += z.re[i] * z.re[i] + z.im[i] * z.im[i];
 }
 
+static void add_cross(ComplexArray a, ComplexArray b, size_t n, ComplexArray sum) {
+    for (size_t first = 0; first < n; first += n / 2) {
+        double sign = first ? -1 : 1;
+#pragma omp simd
+        for (size_t i = first; i < first + n / 2; i++) {
+            sum.re[i] += sign * (a.re[i] * b.re[i] + a.im[i] * b.im[i]);
+            sum.im[i] += sign * (a.re[i] * b.im[i] - a.im[i] * b.re[i]);
+        }
+    }
+}
+
 const DiagKernels SIMD_NAME(diag_kernels) = {
     .extent = extent,
     .sum = sum,
@@ -209,4 +220,5 @@ const DiagKernels SIMD_NAME(diag_kernels) = {
     .transform = transform,
     .transform_back = transform_back,
     .add_power = add_power,
+    .add_cross = add_cross,
 };

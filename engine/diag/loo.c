@@ -1,13 +1,12 @@
-/* A draw's importance ratio is 1 / likelihood. Here ratios are divided by the largest, and draws
- * are sorted by rising likelihood, so the tail comes first. */
+/* A draw's importance ratio is 1 / likelihood. Here ratios are divided by the largest, so the
+ * tail is the draws of least likelihood. Only they are sorted. */
 #include "diag/loo.h"
 
-#include "diag/kernels.h"
-#include "diag/order.h"
+#include "base/macros.h"
+#include "diag/select.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { GRID_BASE = 30, PRIOR_DRAWS = 10 };
 #define PRIOR_K 0.5
@@ -16,8 +15,9 @@ enum { GRID_BASE = 30, PRIOR_DRAWS = 10 };
 
 struct Loo {
     size_t n_draws, n_tail;
-    double *x;
-    Order order;
+    double *x;            /* scratch */
+    size_t *places;       /* 0 to n_tail */
+    double *lowest;       /* the log likelihoods there */
     double *tail;         /* its ratios, falling; then their smoothed values */
     double *log_survival; /* of the quantile that takes the place of each */
 };
@@ -25,18 +25,20 @@ struct Loo {
 Loo *loo_new(size_t n_draws) {
     double draws = (double)n_draws;
     size_t n_tail = (size_t)ceil(fmin(0.2 * draws, 3 * sqrt(draws)));
-    Loo *loo = malloc(sizeof *loo + n_draws * LOO_BYTES_PER_DRAW + 2 * n_tail * sizeof(double));
+    size_t room = n_tail + 1;
+    Loo *loo = malloc(sizeof *loo + 4 * room * sizeof(double) + n_draws * SELECT_BYTES_PER_DRAW);
     if (!loo)
         return NULL;
-    double *x = (double *)(loo + 1);
+    double *lowest = (double *)(loo + 1);
     *loo = (Loo){.n_draws = n_draws,
                  .n_tail = n_tail,
-                 .x = x,
-                 .order = {.values = x + n_draws,
-                           .items = (uint64_t *)(x + 2 * n_draws),
-                           .scratch = (uint64_t *)(x + 3 * n_draws)},
-                 .tail = x + 4 * n_draws,
-                 .log_survival = x + 4 * n_draws + n_tail};
+                 .lowest = lowest,
+                 .tail = lowest + room,
+                 .log_survival = lowest + 2 * room,
+                 .places = (size_t *)(lowest + 3 * room),
+                 .x = lowest + 4 * room};
+    for (size_t i = 0; i < room; i++)
+        loo->places[i] = i;
     for (size_t i = 0; i < n_tail; i++)
         loo->log_survival[i] = log(((double)i + 0.5) / (double)n_tail);
     return loo;
@@ -93,7 +95,7 @@ static double smooth_tail(Loo *loo, double cutoff) {
 /* The log of the sum of ratio x likelihood, in units of the least likelihood. Each draw whose ratio
  * is not smoothed adds 1. */
 static double log_weighted_likelihood(Loo *loo) {
-    const double *sorted = loo->order.values;
+    const double *sorted = loo->lowest;
     double *terms = loo->x, top = 0;
     for (size_t i = 0; i < loo->n_tail; i++) {
         terms[i] = log(loo->tail[i]) + (sorted[i] - sorted[0]);
@@ -105,31 +107,36 @@ static double log_weighted_likelihood(Loo *loo) {
     return top + log(sum);
 }
 
-bool loo_point(Loo *loo, SeriesSet log_lik, LooPoint *point) {
-    size_t n = 0;
-    for (size_t c = 0; c < log_lik.n_chains; n += log_lik.chains[c++].count)
-        if (log_lik.chains[c].count > 0)
-            memcpy(loo->x + n, log_lik.chains[c].values, log_lik.chains[c].count * sizeof *loo->x);
-    Extent extent = SIMD_CHOOSE(diag_kernels)->extent(loo->x, n);
-    double low = extent.low, high = extent.high;
-    if (!extent.is_finite || low == high) {
-        *point = (LooPoint){low, low, NAN};
-        return extent.is_finite;
-    }
-    order_sort(loo->x, n, low, high, loo->order);
-    const double *sorted = loo->order.values;
-
+/* Sets the lpd, and returns the sum of the ratios outside the tail. */
+static double sum_body(const Loo *loo, SeriesSet log_lik, Span span, LooPoint *point) {
+    double low = span.low, high = span.high, cutoff = loo->lowest[loo->n_tail];
     double least_ratio = exp(low - high), ratios = 0, likelihoods = 0;
-    for (size_t i = 0; i < n; i++) {
-        double ratio = exp(low - sorted[i]);
-        likelihoods += high - low < SAFE_RANGE ? least_ratio / ratio : exp(sorted[i] - high);
-        if (i < loo->n_tail)
-            loo->tail[i] = ratio;
-        else
-            ratios += ratio;
+    size_t n_tied = loo->n_draws - loo->n_tail; /* with the cutoff, and outside the tail */
+    for (size_t c = 0; c < log_lik.n_chains; c++) {
+        for (size_t i = 0; i < log_lik.chains[c].count; i++) {
+            double x = log_lik.chains[c].values[i], ratio = exp(low - x);
+            likelihoods += high - low < SAFE_RANGE ? least_ratio / ratio : exp(x - high);
+            ratios += ratio * (x > cutoff);
+            n_tied -= x > cutoff;
+        }
     }
-    point->lpd = high + log(likelihoods / (double)n);
-    point->pareto_k = smooth_tail(loo, exp(low - sorted[loo->n_tail]));
+    point->lpd = high + log(likelihoods / (double)loo->n_draws);
+    return ratios + (double)n_tied * exp(low - cutoff);
+}
+
+bool loo_point(Loo *loo, SeriesSet log_lik, LooPoint *point) {
+    Span span = select_span(log_lik);
+    size_t n = loo->n_draws;
+    double low = span.low;
+    if (span.count < n || low == span.high) {
+        *point = (LooPoint){low, low, NAN};
+        return span.count == n;
+    }
+    select_places(log_lik, span, loo->places, loo->n_tail + 1, loo->lowest, loo->x);
+    double ratios = sum_body(loo, log_lik, span, point);
+    for (size_t i = 0; i < loo->n_tail; i++)
+        loo->tail[i] = exp(low - loo->lowest[i]);
+    point->pareto_k = smooth_tail(loo, exp(low - loo->lowest[loo->n_tail]));
     for (size_t i = 0; i < loo->n_tail; i++)
         ratios += loo->tail[i];
     double weighted = isinf(point->pareto_k) ? log((double)n) : log_weighted_likelihood(loo);

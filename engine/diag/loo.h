@@ -13,9 +13,8 @@ typedef struct {
     double pareto_k;
 } LooPoint;
 
-/* Scratch memory of LOO_BYTES_PER_DRAW, for many observations. One thread at a time. */
+/* Scratch memory for many observations. One thread at a time. */
 typedef struct Loo Loo;
-#define LOO_BYTES_PER_DRAW 32
 /* The fewest draws that give a tail of five. */
 #define LOO_MIN_DRAWS 21
 

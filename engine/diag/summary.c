@@ -2,6 +2,7 @@
 
 #include "diag/autocovariance.h"
 #include "diag/order.h"
+#include "diag/select.h"
 #include "math/special.h"
 
 #include <float.h>
@@ -121,13 +122,24 @@ static bool is_rounding_noise(const double *x, size_t n, double low, double high
     return true;
 }
 
-/* Type 7 of Hyndman and Fan (1996). */
-static double quantile(const double *sorted, size_t n, double probability) {
-    double place = 1 + (double)(n - 1) * probability, fraction = place - floor(place);
-    const double *below = sorted + (size_t)place - 1;
+/* Type 7 of Hyndman and Fan (1996): a quantile lies a fraction of the way from one place to the
+ * next. */
+static size_t quantile_place(size_t n, double probability, double *fraction) {
+    double place = 1 + (double)(n - 1) * probability;
+    *fraction = place - floor(place);
+    return (size_t)place - 1;
+}
+
+static double interpolate(const double *below, double fraction) {
     if (fraction == 0 || below[0] == below[1])
         return below[0];
     return (1 - fraction) * below[0] + fraction * below[1];
+}
+
+static double quantile(const double *sorted, size_t n, double probability) {
+    double fraction;
+    size_t place = quantile_place(n, probability, &fraction);
+    return interpolate(sorted + place, fraction);
 }
 
 /* Geyer's initial monotone sequence, on the loaded series. */
@@ -168,8 +180,8 @@ static double indicator_ess(Summarizer *s, Split split, double at_most) {
 static void prepare_scores(Summarizer *s, size_t size) {
     if (s->n_scored == size)
         return;
-    for (size_t i = 0; i < size; i++)
-        s->scores[i] = normal_quantile((1 + 0.5 * (double)i - 0.375) / ((double)size + 0.25));
+    double n = (double)size + 0.25; /* Blom's scores: (rank - 3/8) / (size + 1/4) */
+    normal_quantile_grid(0.625 / n, 0.5 / n, size, s->scores);
     s->n_scored = size;
 }
 
@@ -263,6 +275,10 @@ static void summarize_moments(Summarizer *s, Split split, size_t total, bool wit
     summary->mcse_sd = sqrt(excess / (4 * second * series_ess(s, split))) / scale;
 }
 
+static bool run_out(size_t total, Error *error) {
+    return error_set(error, ERROR_LIMIT, "not enough memory to summarise %zu draws", total);
+}
+
 bool summarize_column(Summarizer *s, SeriesSet draws, const double *probabilities,
                       size_t n_probabilities, ColumnSummary *summary, double *quantiles,
                       Error *error) {
@@ -273,7 +289,7 @@ bool summarize_column(Summarizer *s, SeriesSet draws, const double *probabilitie
     if (total == 0)
         return true;
     if (!reserve(s, total))
-        goto out_of_memory;
+        return run_out(total, error);
     Split split = choose_split(draws);
     lay_out(draws, split, s->x);
     summary->still_chain = first_still_chain(draws);
@@ -300,8 +316,30 @@ bool summarize_column(Summarizer *s, SeriesSet draws, const double *probabilitie
     summarize_moments(s, split, total, is_chain, summary);
     if (is_chain)
         summarize_ranks(s, split, total, summary);
-    if (!s->autocovariance.out_of_memory)
-        return true;
-out_of_memory:
-    return error_set(error, ERROR_LIMIT, "not enough memory to summarise %zu draws", total);
+    return !s->autocovariance.out_of_memory || run_out(total, error);
+}
+
+bool summarize_quantiles(Summarizer *s, SeriesSet draws, const double *probabilities,
+                         size_t n_probabilities, double *quantiles, Error *error) {
+    enum { AT_ONCE = 32 };
+    Span span = select_span(draws);
+    size_t total = series_total(draws);
+    if (total == 0 || span.count < total)
+        return summarize_column(s, draws, probabilities, n_probabilities, &(ColumnSummary){0},
+                                quantiles, error);
+    if (!reserve(s, total))
+        return run_out(total, error);
+    s->n_scored = 0; /* the scores become scratch */
+    for (size_t first = 0; first < n_probabilities; first += AT_ONCE) {
+        size_t count = MIN(n_probabilities - first, (size_t)AT_ONCE), places[2 * AT_ONCE];
+        double fractions[AT_ONCE], values[2 * AT_ONCE];
+        for (size_t k = 0; k < count; k++) {
+            places[2 * k] = quantile_place(total, probabilities[first + k], &fractions[k]);
+            places[2 * k + 1] = MIN(places[2 * k] + 1, total - 1);
+        }
+        select_places(draws, span, places, 2 * count, values, s->x);
+        for (size_t k = 0; k < count; k++)
+            quantiles[first + k] = interpolate(values + 2 * k, fractions[k]);
+    }
+    return true;
 }

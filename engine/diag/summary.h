@@ -31,3 +31,6 @@ void summarizer_free(Summarizer *);
  * draws alone. Fails only with ERROR_LIMIT, for want of memory. */
 bool summarize_column(Summarizer *, SeriesSet, const double *probabilities, size_t n_probabilities,
                       ColumnSummary *, double *quantiles, Error *);
+/* The same quantiles alone, in a fraction of the time. */
+bool summarize_quantiles(Summarizer *, SeriesSet, const double *probabilities,
+                         size_t n_probabilities, double *quantiles, Error *);

@@ -1,6 +1,8 @@
 /* Special functions of plain doubles. Outside its domain each returns NaN, promptly. */
 #pragma once
 
+#include <stddef.h>
+
 #include <stdbool.h>
 
 #define LOG_PI 1.14472988584940017414
@@ -12,6 +14,8 @@ double normal_log_cdf(double z);
 /* The derivative of normal_log_cdf. */
 double normal_log_cdf_slope(double z);
 double normal_quantile(double p);
+/* The quantiles at first, first + step and so on, which must not pass 1/2. */
+void normal_quantile_grid(double first, double step, size_t count, double *quantiles);
 double normal_quantile_of_log(double log_p);
 
 /* log(1 - e^x) for x <= 0. */

@@ -47,7 +47,7 @@ static double rough_quantile(double log_p) {
 }
 
 /* The Taylor series of the quantile about z, in u = (p - Phi(z)) / phi(z). */
-static double quantile_series(double z, double u) {
+static inline double quantile_series(double z, double u) {
     double s = z * z;
     double fifth = (7 + s * (46 + 24 * s)) / 120, sixth = z * (127 + s * (326 + 120 * s)) / 720;
     double from_third = (1 + 2 * s) / 6 + u * (z * (7 + 6 * s) / 24 + u * (fifth + u * sixth));
@@ -73,6 +73,17 @@ double normal_quantile(double p) {
     double z = rough_quantile(log(p));
     double gap = p > 0.25 ? centred - 0.5 * erf(z * M_SQRT1_2) : p - normal_cdf(z);
     return quantile_series(z, gap * exp(0.5 * z * z + LOG_SQRT_2PI));
+}
+
+/* One series serves while p grows by 1/200, where its seventh power is lost in rounding. */
+void normal_quantile_grid(double first, double step, size_t count, double *quantiles) {
+    for (size_t i = 0; i < count;) {
+        double p = first + (double)i * step, z = normal_quantile(p);
+        double slope = step * exp(0.5 * z * z + LOG_SQRT_2PI);
+        size_t reach = (size_t)fmin(p / step / 200 + 1, (double)(count - i));
+        for (size_t k = 0; k < reach; k++)
+            quantiles[i++] = quantile_series(z, (double)k * slope);
+    }
 }
 
 double normal_quantile_of_log(double log_p) {

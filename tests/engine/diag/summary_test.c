@@ -1,7 +1,9 @@
+#include "diag/autocovariance.h"
 #include "diag/describe.h"
 #include "diag/order.h"
 #include "diag/summary.h"
 #include "math/rng.h"
+#include "math/special.h"
 
 #include <float.h>
 #include <math.h>
@@ -252,6 +254,62 @@ static void sorting_copes_with_any_spread(void **state) {
     }
 }
 
+static void quantiles_alone_are_those_of_the_summary(void **state) {
+    static const size_t sizes[] = {0, 1, 2, 25, 600, 70000};
+    double probabilities[40] = {1, 0}, alone[40], all[40];
+    Rng rng = rng_stream(2, 0);
+    for (size_t i = 2; i < COUNT_OF(probabilities); i++)
+        probabilities[i] = rng_uniform(&rng);
+    for (size_t k = 0; k < 6 * COUNT_OF(sizes); k++) {
+        size_t n = sizes[k / 6];
+        double *x = calloc(n + 1, sizeof *x);
+        for (size_t i = 0; i < n; i++)
+            x[i] = k % 6 == 5 ? rng_normal(&rng) : awkward_value(&rng, (int)(k % 6));
+        SeriesSet draws = {(Series[]){{x, n / 3}, {NULL, 0}, {x + n / 3, n - n / 3}}, 3};
+        Error error;
+        assert_true(summarize_quantiles(*state, draws, probabilities, 40, alone, &error));
+        assert_true(
+            summarize_column(*state, draws, probabilities, 40, &(ColumnSummary){0}, all, &error));
+        for (size_t i = 0; i < COUNT_OF(all); i++)
+            assert_true(alone[i] == all[i] || (isnan(alone[i]) && isnan(all[i])));
+        free(x);
+    }
+}
+
+static void a_grid_of_scores_is_as_exact_as_each_alone(void **state) {
+    (void)state;
+    enum { COUNT = 100000 };
+    double *grid = malloc(COUNT * sizeof *grid), step = 0.5 / COUNT;
+    normal_quantile_grid(step, step, COUNT, grid);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_near(grid[i], normal_quantile((double)(i + 1) * step), 4e-15);
+    free(grid);
+}
+
+/* Lags on both sides of each change of method, for odd and even numbers of series. */
+static void autocovariances_equal_their_sums(void **state) {
+    (void)state;
+    static const size_t lags[] = {0, 7, 8, 30, 63, 64, 511, 512, 8191, 8192, 45000};
+    static const size_t shapes[][2] = {{1, 513}, {2, 8192}, {3, 45001}, {2200, 65}};
+    Autocovariance a = {0};
+    for (size_t k = 0; k < COUNT_OF(shapes); k++) {
+        size_t m = shapes[k][0], n = shapes[k][1];
+        double *x = simulate((Recipe){m, n, 0.99, 1, plain});
+        autocovariance_load(&a, x, m, n);
+        for (const size_t *lag = lags; lag < lags + COUNT_OF(lags) && *lag < n; lag++) {
+            double sum = 0;
+            for (const double *row = x; row < x + m * n; row += n) {
+                double mean = describe_mean((SeriesSet){&(Series){row, n}, 1});
+                for (size_t i = *lag; i < n; i++)
+                    sum += (row[i] - mean) * (row[i - *lag] - mean);
+            }
+            assert_near(autocovariance_at(&a, *lag), sum / (double)(m * n), 1e-11);
+        }
+        free(x);
+    }
+    autocovariance_free(&a);
+}
+
 static void autocorrelations_match_r(void **state) {
     (void)state;
     double *x = simulate((Recipe){1, 500, 0.875, 0, plain}), acf[502];
@@ -308,6 +366,9 @@ int main(void) {
         cmocka_unit_test(nonfinite_draws_leave_statistics_undefined),
         cmocka_unit_test(unequal_chains_use_every_draw_that_they_can),
         cmocka_unit_test(sorting_copes_with_any_spread),
+        cmocka_unit_test(quantiles_alone_are_those_of_the_summary),
+        cmocka_unit_test(a_grid_of_scores_is_as_exact_as_each_alone),
+        cmocka_unit_test(autocovariances_equal_their_sums),
         cmocka_unit_test(autocorrelations_match_r),
         cmocka_unit_test(histograms_count_every_finite_draw),
         cmocka_unit_test(covariance_and_ebfmi_follow_their_formulas),
