@@ -1,5 +1,5 @@
 /* GET /v1/jobs/{id}/summary. What was stored when the job ended is served as it is; other
- * quantiles, and the sampler's own columns, are worked out from the draws. */
+ * quantiles, and the sampler's own rows, are worked out from the draws. */
 #include "api/summary.h"
 
 #include "api/handlers.h"
@@ -21,27 +21,41 @@ typedef struct {
     const SpecLimits *limits; /* only on a worker */
 } Asked;
 
-static bool get_stored(Store *store, const JobInfo *job, Arena *arena, SummaryTable *table,
-                       Error *error) {
+/* Fills the table with the stored rows of a list of variables, or of all. Those of the sampler's
+ * columns are zeros. It has no `stored` if the job has no summary. */
+static bool get_stored(Store *store, const JobInfo *job, const char *variables, Arena *arena,
+                       SummaryTable *table, Error *error) {
     *table =
         (SummaryTable){.probabilities = summary_probabilities, .n_quantiles = SUMMARY_QUANTILES};
-    if (!store_get_summary(store, job->key, arena, &table->stored, error))
-        return false;
-    if (!table->stored)
-        return true;
-    table->rows = table->stored->columns;
-    table->quantiles = table->stored->quantiles;
     if (!store_get_layout(store, job->key, arena, &table->layout, error))
         return false;
-    if (!table->layout)
-        return error_set(error, ERROR_NOT_FOUND, "the job has been deleted");
-    return columns_all(table->layout, table->layout->n_stats, false, arena, &table->columns, error);
+    const JobLayout *layout = table->layout;
+    Columns *columns = &table->columns;
+    if (!layout)
+        return true;
+    if (!(variables ? columns_parse(layout, variables, arena, columns, error)
+                    : columns_all(layout, layout->n_stats, false, arena, columns, error)))
+        return false;
+    size_t *outputs = ARENA_NEW(arena, size_t, columns->count + 1);
+    if (!outputs)
+        return out_of_memory(error);
+    for (size_t i = 0; i < columns->count; i++)
+        outputs[i] =
+            columns->items[i] < layout->n_stats ? SIZE_MAX : columns->items[i] - layout->n_stats;
+    if (!store_get_summary_rows(store, job->key, outputs, columns->count, arena, &table->stored,
+                                error))
+        return false;
+    if (table->stored) {
+        table->rows = table->stored->columns;
+        table->quantiles = table->stored->quantiles;
+    }
+    return true;
 }
 
 bool summary_write_stored(Text *out, const char *key, Store *store, const JobInfo *job,
                           Arena *arena, Error *error) {
     SummaryTable table;
-    if (!get_stored(store, job, arena, &table, error))
+    if (!get_stored(store, job, NULL, arena, &table, error))
         return false;
     if (table.stored)
         summary_write_json(out, key, &table);
@@ -99,16 +113,23 @@ static bool needs_draws(const Request *request, const Asked *asked) {
     return false;
 }
 
-static void copy_rows(SummaryTable *table) {
+static void copy_quantiles(SummaryTable *table) {
     for (size_t q = 0; q < table->n_quantiles; q++) {
         size_t place = place_of(summary_probabilities, SUMMARY_QUANTILES, table->probabilities[q]);
-        for (size_t row = 0; row < table->columns.count; row++) {
-            size_t output = table->columns.items[row] - table->layout->n_stats;
-            table->rows[row] = table->stored->columns[output];
+        for (size_t row = 0; row < table->columns.count; row++)
             table->quantiles[row * table->n_quantiles + q] =
-                table->stored->quantiles[output * SUMMARY_QUANTILES + place];
-        }
+                table->stored->quantiles[row * SUMMARY_QUANTILES + place];
     }
+}
+
+static bool compute_row(Summarizer *summarizer, SeriesSet draws, SummaryTable *table, size_t row,
+                        Error *error) {
+    double *quantiles = table->quantiles + row * table->n_quantiles;
+    return table->columns.items[row] < table->layout->n_stats
+               ? summarize_column(summarizer, draws, table->probabilities, table->n_quantiles,
+                                  &table->rows[row], quantiles, error)
+               : summarize_quantiles(summarizer, draws, table->probabilities, table->n_quantiles,
+                                     quantiles, error);
 }
 
 static bool compute_rows(Request *request, const JobInfo *job, Summarizer *summarizer,
@@ -133,9 +154,7 @@ static bool compute_rows(Request *request, const JobInfo *job, Summarizer *summa
             return false;
         for (size_t row = first; row < first + count; row++) {
             if (!api_check_stop(asked->limits, error) ||
-                !summarize_column(summarizer, draws[row - first], table->probabilities,
-                                  table->n_quantiles, &table->rows[row],
-                                  table->quantiles + row * table->n_quantiles, error))
+                !compute_row(summarizer, draws[row - first], table, row, error))
                 return false;
         }
         arena_release(arena, mark);
@@ -149,26 +168,22 @@ static bool fill_table(Request *request, SummaryTable *table, Error *error) {
     Arena *arena = &request->arena;
     JobInfo job;
     if (!store_get_job(app->store, request->id, arena, &job, error) ||
-        !get_stored(app->store, &job, arena, table, error))
+        !get_stored(app->store, &job, request_parameter(request, "variables"), arena, table, error))
         return false;
     if (!table->stored) {
         columns_fail_no_results(&job, "summary", error);
         return false;
     }
-    const char *variables = request_parameter(request, "variables");
-    if (variables && !columns_parse(table->layout, variables, arena, &table->columns, error))
-        return false;
     if (asked->n_quantiles > SUMMARY_QUANTILES &&
         !api_check_values(table->columns.count * asked->n_quantiles, "quantiles", error))
         return false;
     table->probabilities = asked->probabilities;
     table->n_quantiles = asked->n_quantiles;
-    table->rows = ARENA_NEW(arena, ColumnSummary, table->columns.count);
     table->quantiles = ARENA_NEW(arena, double, table->columns.count * table->n_quantiles);
-    if (!table->rows || !table->quantiles)
+    if (!table->quantiles)
         return out_of_memory(error);
     if (!asked->limits) {
-        copy_rows(table);
+        copy_quantiles(table);
         return true;
     }
     Summarizer *summarizer = summarizer_new();

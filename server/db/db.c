@@ -56,6 +56,10 @@ bool db_query_int(Db *db, const char *sql, const DbValue *arguments, int64_t *va
     return db_query(db, sql, arguments, db_take_int, value, error);
 }
 
+size_t db_page_room(const Db *db) {
+    return db->driver->page_room;
+}
+
 int64_t db_changes(Db *db) {
     return db->driver->changes(db);
 }

@@ -40,6 +40,10 @@ const char *db_name(const char *location);
 Db *db_open(const char *location, DbRole, Error *);
 void db_close(Db *);
 
+/* The most bytes of a blob that can be read with its row, in one page; 0 if each statement costs a
+ * round trip, and so pages hardly matter. */
+size_t db_page_room(const Db *);
+
 /* These set the Error, in words that name no host or user, and return false. */
 bool db_disk_full(Error *);
 bool db_unreachable(Error *);

@@ -7,6 +7,7 @@
 enum { DB_MAX_STATEMENTS = 128 };
 
 typedef struct {
+    size_t page_room;
     Db *(*open)(const char *location, DbRole, Error *);
     void (*close)(Db *);
     bool (*query)(Db *, const char *sql, const DbValue *, DbVisitor *, void *context, Error *);

@@ -323,6 +323,7 @@ static Db *open_sqlite(const char *location, DbRole role, Error *error) {
 }
 
 const DbDriver sqlite_driver = {
+    .page_room = PAGE_BYTES - 128, /* the page keeps 35, and the row has other columns */
     .open = open_sqlite,
     .close = close_sqlite,
     .query = query,

@@ -1,5 +1,5 @@
 /* Draws, as tiles. A block of a chain's draws is cut into segments of consecutive draws, and each
- * segment into tiles of neighbouring columns, about TILE_VALUES in all. A long narrow job thus has
+ * segment into tiles of neighbouring columns, up to TILE_VALUES in all. A long narrow job thus has
  * a tile for each column, a wide one does not have a row for every few values, and reading one
  * column touches one tile a segment however many columns there are. */
 #include "store/draws.h"
@@ -40,8 +40,14 @@ typedef struct {
     double *tile;
 } Segment;
 
+/* Short segments are many, so their tiles are kept to a page where eight columns fill one well. */
+static size_t tile_width(const Segment *segment) {
+    size_t n = segment->draws.count, in_page = db_page_room(segment->db) / sizeof(double) / n;
+    return in_page >= 8 ? in_page : MAX(TILE_VALUES / n, (size_t)1);
+}
+
 static bool put_run(const Segment *segment, size_t first, size_t end, bool scratch, Error *error) {
-    size_t n = segment->draws.count, band = MAX((size_t)1, TILE_VALUES / n);
+    size_t n = segment->draws.count, band = tile_width(segment);
     for (size_t column = first; column < end; column += band) {
         size_t width = MIN(band, end - column);
         for (size_t r = 0; r < n; r++) {
@@ -112,10 +118,11 @@ struct DrawReader {
     DrawRange range; /* what is left of it */
     Wanted *wanted;  /* by column, so that each tile is fetched once */
     double *buffer;
+    size_t buffer_rows;
 
     /* The reading of one segment: place p of row r goes to values[p * across + r * down]. */
     double *values;
-    size_t across, down, max_rows, n_rows, n_found;
+    size_t across, down, room, n_rows, n_found;
     uint64_t segment_first, segment_draws; /* of the last tile seen */
 };
 
@@ -172,7 +179,7 @@ static bool take_tile(void *context, DbRow *row, Error *error) {
     if (skipped >= reader->segment_draws)
         return true;
     uint64_t in_segment = (reader->segment_draws - 1 - skipped) / range->step + 1;
-    size_t n_rows = reader->n_rows = MIN(MIN(in_segment, range->count), reader->max_rows);
+    size_t n_rows = reader->n_rows = MIN(MIN(in_segment, range->count), reader->room);
     size_t first_column = (size_t)db_int(row, 2), size, down = reader->down;
     const char *tile = db_blob(row, 3, &size);
     size_t column_bytes = reader->segment_draws * sizeof(double), width = size / column_bytes;
@@ -196,13 +203,12 @@ static bool take_tile(void *context, DbRow *row, Error *error) {
 
 /* Reads the part of the range that lies in its first segment. Asking for a draw that starts no
  * segment finds the last tile of its segment, and so tells where that starts. */
-static bool read_segment(void *context, Db *db, Error *error) {
-    DrawReader *reader = context;
+static bool read_segment(DrawReader *reader, Db *db, Error *error) {
     DrawRange *range = &reader->range;
     bool is_known = range->first - reader->segment_first < reader->segment_draws;
     uint64_t start = is_known ? reader->segment_first : range->first;
     /* A job that keeps no columns has no tiles, but its draws can still be counted out. */
-    reader->n_rows = MIN(range->count, reader->max_rows);
+    reader->n_rows = MIN(range->count, reader->room);
     for (reader->n_found = 0; reader->n_found < range->n_columns; start = reader->segment_first) {
         size_t before = reader->n_found;
         reader->segment_draws = 0;
@@ -220,6 +226,18 @@ static bool read_segment(void *context, Db *db, Error *error) {
     }
     range->first += reader->n_rows * range->step;
     range->count -= reader->n_rows;
+    reader->room -= reader->n_rows;
+    reader->values += reader->n_rows * reader->down;
+    return true;
+}
+
+/* Goes on while another segment like the last would fit whole. */
+static bool read_chunk(void *context, Db *db, Error *error) {
+    DrawReader *reader = context;
+    do {
+        if (!read_segment(reader, db, error))
+            return false;
+    } while (reader->range.count > 0 && reader->room >= reader->n_rows);
     return true;
 }
 
@@ -229,22 +247,23 @@ bool draw_reader_next(DrawReader *reader, DrawChunk *chunk, Error *error) {
     if (reader->range.count == 0)
         return true;
     if (!reader->buffer) {
-        reader->max_rows = chunk_rows(width, reader->range.count);
-        reader->across = 1;
-        reader->down = width;
-        reader->values = reader->buffer = malloc((reader->max_rows * width + 1) * sizeof(double));
-        if (!reader->buffer)
+        reader->buffer_rows = chunk_rows(width, reader->range.count);
+        if (!(reader->buffer = malloc((reader->buffer_rows * width + 1) * sizeof(double))))
             return out_of_memory(error);
     }
-    if (!store_read(reader->store, read_segment, reader, error))
+    reader->values = reader->buffer;
+    reader->room = reader->buffer_rows;
+    reader->across = 1;
+    reader->down = width;
+    if (!store_read(reader->store, read_chunk, reader, error))
         return false;
-    *chunk = (DrawChunk){reader->values, reader->n_rows};
+    *chunk = (DrawChunk){reader->buffer, reader->buffer_rows - reader->room};
     return true;
 }
 
 static bool read_whole_range(void *context, Db *db, Error *error) {
     DrawReader *reader = context;
-    for (; reader->range.count > 0; reader->values += reader->n_rows)
+    while (reader->range.count > 0)
         if (!read_segment(reader, db, error))
             return false;
     return true;
@@ -269,7 +288,7 @@ SeriesSet *store_read_columns(Store *store, int64_t job_key, const uint64_t *cou
             series[i * n_chains + c] = (Series){values + i * counts[c], counts[c]};
         reader->range.chain = c;
         reader->range.first = reader->segment_draws = 0;
-        reader->range.count = reader->across = reader->max_rows = counts[c];
+        reader->range.count = reader->across = reader->room = counts[c];
         reader->down = 1;
         reader->values = values;
         ok = store_read(store, read_whole_range, reader, error);

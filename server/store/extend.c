@@ -28,7 +28,7 @@ static bool extend_job(void *context, Db *db, Error *error) {
             "the job is still being summarised, a prediction is reading it, or another "
             "request has just changed it; try again");
     return (!batch || batch_reopen(db, batch, error)) &&
-           db_execute(db, "DELETE FROM parts WHERE job = $1 AND name = 'summary'",
+           db_execute(db, "DELETE FROM parts WHERE job = $1 AND name LIKE 'summary%'",
                       DB_ARGS(DB_INT(key)), error);
 }
 

@@ -30,6 +30,7 @@ struct Store {
 
 extern const char *const store_migrations[];
 extern const size_t store_n_migrations;
+extern const char *const part_names[PART_COUNT];
 
 typedef bool StoreBody(void *context, Db *, Error *);
 
@@ -74,7 +75,7 @@ bool batch_end_if_due(Db *, int64_t batch_key, Error *);
 bool batch_reopen(Db *, int64_t batch_key, Error *);
 bool part_put(Db *, int64_t job_key, JobPart, Bytes, Error *);
 /* Finishes a codec that has saved, stores its bytes and frees them. */
-bool part_put_record(Db *, int64_t job_key, JobPart, Codec *, Error *);
+bool part_put_record(Db *, int64_t job_key, const char *name, Codec *, Error *);
 bool layout_put(Db *, int64_t job_key, const JobLayout *, Error *);
 bool summary_put(Db *, int64_t job_key, const JobSummary *, Error *);
 bool chain_put(Db *, int64_t job_key, const ChainCommit *, Error *);

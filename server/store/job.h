@@ -51,6 +51,5 @@ typedef enum {
     PART_DATA,    /* from spec_save_data */
     PART_LOG,     /* what its program printed */
     PART_LAYOUT,  /* see store/results.h */
-    PART_SUMMARY,
     PART_COUNT
 } JobPart;

@@ -11,8 +11,7 @@
 
 static const char *const state_names[JOB_STATE_COUNT] = {"queued", "running",   "done",
                                                          "failed", "cancelled", "timed_out"};
-static const char *const part_names[PART_COUNT] = {"spec", "program", "data",
-                                                   "log",  "layout",  "summary"};
+const char *const part_names[PART_COUNT] = {"spec", "program", "data", "log", "layout"};
 
 const char *job_state_name(JobState state) {
     return state_names[state];
@@ -23,19 +22,22 @@ bool job_state_parse(const char *name, JobState *state) {
     return *state < JOB_STATE_COUNT;
 }
 
-bool part_put(Db *db, int64_t job_key, JobPart part, Bytes content, Error *error) {
-    return db_execute(
-        db,
-        "INSERT INTO parts (job, name, content) VALUES ($1, $2, $3) "
-        "ON CONFLICT (job, name) DO UPDATE SET content = excluded.content",
-        DB_ARGS(DB_INT(job_key), DB_TEXT(part_names[part]), DB_BLOB(content.data, content.size)),
-        error);
+static bool put_named(Db *db, int64_t job_key, const char *name, Bytes content, Error *error) {
+    return db_execute(db,
+                      "INSERT INTO parts (job, name, content) VALUES ($1, $2, $3) "
+                      "ON CONFLICT (job, name) DO UPDATE SET content = excluded.content",
+                      DB_ARGS(DB_INT(job_key), DB_TEXT(name), DB_BLOB(content.data, content.size)),
+                      error);
 }
 
-bool part_put_record(Db *db, int64_t job_key, JobPart part, Codec *codec, Error *error) {
-    if (!codec_finish(codec, part_names[part], error))
+bool part_put(Db *db, int64_t job_key, JobPart part, Bytes content, Error *error) {
+    return put_named(db, job_key, part_names[part], content, error);
+}
+
+bool part_put_record(Db *db, int64_t job_key, const char *name, Codec *codec, Error *error) {
+    if (!codec_finish(codec, name, error))
         return false;
-    bool ok = part_put(db, job_key, part, (Bytes){codec->bytes, codec->size}, error);
+    bool ok = put_named(db, job_key, name, (Bytes){codec->bytes, codec->size}, error);
     free(codec->bytes);
     return ok;
 }

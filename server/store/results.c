@@ -1,12 +1,10 @@
-/* The records of a job's layout and summary. */
+/* The record of a job's layout. */
 #include "store/internal.h"
 #include "store/names.h"
 
 #include <stdio.h>
 
-enum { LAYOUT_VERSION = 2, SUMMARY_VERSION = 1 };
-
-const double summary_probabilities[SUMMARY_QUANTILES] = {0.05, 0.5, 0.95};
+enum { LAYOUT_VERSION = 2 };
 
 size_t layout_variable_at(const JobLayout *layout, size_t output) {
     /* The last that starts at or before it: empty variables share their place with the next. */
@@ -112,50 +110,10 @@ static JobLayout visit_layout(Codec *codec, Arena *arena, JobLayout layout) {
     return layout;
 }
 
-static void visit_column(Codec *codec, ColumnSummary *column) {
-    codec_double(codec, &column->mean);
-    codec_double(codec, &column->sd);
-    codec_double(codec, &column->mcse_mean);
-    codec_double(codec, &column->mcse_sd);
-    codec_double(codec, &column->ess_bulk);
-    codec_double(codec, &column->ess_tail);
-    codec_double(codec, &column->rhat);
-    codec_size(codec, &column->n_nonfinite, SIZE_MAX);
-    size_t still_chain = column->still_chain;
-    codec_size(codec, &still_chain, UINT32_MAX);
-    column->still_chain = (uint32_t)still_chain;
-    codec_bool(codec, &column->is_constant);
-}
-
-static JobSummary visit_summary(Codec *codec, Arena *arena, JobSummary summary) {
-    summary.warnings =
-        record_array(codec, arena, summary.warnings, &summary.n_warnings, sizeof(JobWarning));
-    for (size_t i = 0; i < summary.n_warnings; i++) {
-        record_string(codec, arena, &summary.warnings[i].code);
-        record_string(codec, arena, &summary.warnings[i].message);
-    }
-    summary.columns =
-        record_array(codec, arena, summary.columns, &summary.n_columns, sizeof(ColumnSummary));
-    for (size_t i = 0; i < summary.n_columns; i++)
-        visit_column(codec, &summary.columns[i]);
-    size_t n_quantiles = summary.n_columns * SUMMARY_QUANTILES;
-    summary.quantiles = record_array(codec, arena, summary.quantiles, &n_quantiles, sizeof(double));
-    codec->failed |= n_quantiles != summary.n_columns * SUMMARY_QUANTILES;
-    if (n_quantiles)
-        codec_doubles(codec, summary.quantiles, n_quantiles);
-    return summary;
-}
-
 bool layout_put(Db *db, int64_t job_key, const JobLayout *layout, Error *error) {
     Codec codec = codec_saver(LAYOUT_VERSION);
     visit_layout(&codec, NULL, *layout);
-    return part_put_record(db, job_key, PART_LAYOUT, &codec, error);
-}
-
-bool summary_put(Db *db, int64_t job_key, const JobSummary *summary, Error *error) {
-    Codec codec = codec_saver(SUMMARY_VERSION);
-    visit_summary(&codec, NULL, *summary);
-    return part_put_record(db, job_key, PART_SUMMARY, &codec, error);
+    return part_put_record(db, job_key, part_names[PART_LAYOUT], &codec, error);
 }
 
 bool store_get_layout(Store *store, int64_t job_key, Arena *arena, const JobLayout **layout,
@@ -170,18 +128,4 @@ bool store_get_layout(Store *store, int64_t job_key, Arena *arena, const JobLayo
     JobLayout loaded = visit_layout(&codec, arena, (JobLayout){0});
     return codec_finish(&codec, "a job's layout", error) &&
            ((*layout = arena_copy(arena, &loaded, sizeof loaded)) || out_of_memory(error));
-}
-
-bool store_get_summary(Store *store, int64_t job_key, Arena *arena, const JobSummary **summary,
-                       Error *error) {
-    Bytes record;
-    *summary = NULL;
-    if (!store_get_part(store, job_key, PART_SUMMARY, arena, &record, error))
-        return false;
-    if (!record.data)
-        return true;
-    Codec codec = codec_loader(record.data, record.size, SUMMARY_VERSION);
-    JobSummary loaded = visit_summary(&codec, arena, (JobSummary){0});
-    return codec_finish(&codec, "a job's summary", error) &&
-           ((*summary = arena_copy(arena, &loaded, sizeof loaded)) || out_of_memory(error));
 }

@@ -54,3 +54,7 @@ typedef struct {
 /* *summary is NULL until the job has ended, and for good if it has no layout or failed before its
  * first draw. A large job that is stopped ends at once, and its summary follows. */
 bool store_get_summary(Store *, int64_t job_key, Arena *, const JobSummary **summary, Error *);
+/* The same with only the rows of these outputs, in their order. One that is past the last gets a
+ * row of zeros. */
+bool store_get_summary_rows(Store *, int64_t job_key, const size_t *outputs, size_t count, Arena *,
+                            const JobSummary **summary, Error *);

@@ -1,7 +1,7 @@
 /* The store, through its own interface and the database seam alone, on both databases. */
 #include "db/db.h"
 #include "store/draws.h"
-#include "store/write.h"
+#include "store/internal.h"
 #include "support/files.h"
 #include "support/postgres.h"
 #include "util/timestamp.h"
@@ -375,6 +375,50 @@ static void results_read_back_and_unsaved_draws_go(void **state) {
     }
 }
 
+static void a_long_summary_reads_back_whole_and_by_rows(void **state) {
+    Fixture *f = *state;
+    Claim job = start_job(f);
+    enum { ROWS = 700, VALUES = ROWS * SUMMARY_QUANTILES };
+    JobSummary summary = {ARENA_NEW(&f->arena, ColumnSummary, ROWS),
+                          ARENA_NEW(&f->arena, double, VALUES), ROWS,
+                          &(JobWarning){"stuck", "It is."}, 1};
+    for (size_t i = 0; i < ROWS; i++)
+        summary.columns[i].mean = summary.quantiles[i * SUMMARY_QUANTILES + 2] = (double)i;
+    Commit end = {.state = JOB_DONE, .summary = &summary, .outcome = LEASE_COMPLETE};
+    SUCCEEDS(store_commit(f->store, job.lease, &end, &error));
+    const JobSummary *read;
+    SUCCEEDS(store_get_summary(f->store, job.lease.key, &f->arena, &read, &error));
+    assert_int_equal(read->n_columns, ROWS);
+    assert_memory_equal(read->columns, summary.columns, ROWS * sizeof *summary.columns);
+
+    static const size_t outputs[] = {699, 0, 256, ROWS, 255, 699, 512};
+    SUCCEEDS(store_get_summary_rows(f->store, job.lease.key, outputs, COUNT_OF(outputs), &f->arena,
+                                    &read, &error));
+    assert_true(read->n_columns == COUNT_OF(outputs) && read->n_warnings == 1);
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        assert_true(read->columns[i].mean == (double)(outputs[i] % ROWS));
+        assert_true(read->quantiles[i * SUMMARY_QUANTILES + 2] == read->columns[i].mean);
+    }
+}
+
+static void a_summary_of_version_1_still_reads(void **state) {
+    Fixture *f = *state;
+    int64_t key = start_job(f).lease.key;
+    enum { ROWS = 300, WORDS_IN_ROW = 10, VALUES = ROWS * SUMMARY_QUANTILES };
+    Codec codec = codec_saver(1);
+    codec_expect(&codec, 0); /* warnings */
+    codec_expect(&codec, ROWS);
+    for (int i = 0; i < ROWS * WORDS_IN_ROW; i++)
+        codec_double(&codec, &(double){i % WORDS_IN_ROW ? 0 : i});
+    codec_expect(&codec, VALUES);
+    for (int i = 0; i < VALUES; i++)
+        codec_double(&codec, &(double){i});
+    SUCCEEDS(part_put_record(f->store->writer, key, "summary", &codec, &error));
+    const JobSummary *read;
+    SUCCEEDS(store_get_summary_rows(f->store, key, (size_t[]){299}, 1, &f->arena, &read, &error));
+    assert_true(read->columns[0].mean == 2990 && read->quantiles[1] == 898);
+}
+
 static void reports_and_history_read_back(void **state) {
     Fixture *f = *state;
     Lease lease = start_job(f).lease;
@@ -616,6 +660,8 @@ int main(void) {
         TEST(draws_and_checkpoint_commit_together_or_not_at_all),
         TEST(any_range_of_any_shape_reads_back_exactly),
         TEST(results_read_back_and_unsaved_draws_go),
+        TEST(a_long_summary_reads_back_whole_and_by_rows),
+        TEST(a_summary_of_version_1_still_reads),
         TEST(reports_and_history_read_back),
         TEST(a_cancelled_job_that_has_begun_still_gets_its_summary),
         TEST(only_its_own_crashes_fail_a_job),
