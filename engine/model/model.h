@@ -80,6 +80,9 @@ bool model_bind_init(const Model *, const DataSet *init, const char *field, doub
  * one of the draws. `varied` is data that the user vouches for, though the density reads it. */
 bool model_check_prediction(const Model *fitted, const Model *updated, const double *declared,
                             Names varied, Error *);
+/* For two such models: whether the new data is part of the density, as it is at that draw. */
+bool model_compare_densities(const Model *fitted, const Model *updated, const double *declared,
+                             bool *differ, Error *);
 
 /* Borrows the model. Any thread may use a target, one at a time. */
 Target *model_target_new(const Model *, Error *);

@@ -239,17 +239,23 @@ static void probe_density(Evaluator *plain, void *context) {
         probe->density = real_constant(NAN);
 }
 
+static bool find_density(const Model *model, const Model *other, const Symbol *variable,
+                         const double *declared, double *density, Error *error) {
+    Probe probe = {model, other, variable, .declared = declared};
+    Budget budget = model_budget(&model->settings.limits);
+    bool ok =
+        run_plain(model->program, &model->settings.limits, &budget, probe_density, &probe, error);
+    *density = probe.density.number;
+    return ok;
+}
+
 static bool check_constant(const Model *fitted, const Model *updated, const Symbol *variable,
                            const double *declared, Error *error) {
-    Probe before = {fitted, fitted, variable, .declared = declared}, after = before;
-    after.other = updated;
-    Budget budget = model_budget(&fitted->settings.limits);
-    if (!run_plain(fitted->program, &fitted->settings.limits, &budget, probe_density, &before,
-                   error) ||
-        !run_plain(fitted->program, &fitted->settings.limits, &budget, probe_density, &after,
-                   error))
+    double before, after;
+    if (!find_density(fitted, fitted, variable, declared, &before, error) ||
+        !find_density(fitted, updated, variable, declared, &after, error))
         return false;
-    if (isnan(before.density.number) || before.density.number == after.density.number)
+    if (isnan(before) || before == after)
         return true;
     error_set(
         error, ERROR_DATA,
@@ -311,4 +317,21 @@ bool model_check_prediction(const Model *fitted, const Model *updated, const dou
     }
     return !changed || (check_variable(fitted, updated, changed, declared, error) &&
                         check_variable(updated, fitted, changed, declared, error));
+}
+
+bool model_compare_densities(const Model *fitted, const Model *updated, const double *declared,
+                             bool *differ, Error *error) {
+    Statements block = fitted->program->blocks[BLOCK_DATA];
+    *differ = false;
+    for (int i = 0; i < block.count; i++) {
+        const Symbol *variable = block.items[i]->declaration.symbol;
+        if (is_unchanged(fitted, updated, variable))
+            continue;
+        double before, after = NAN;
+        bool ok = find_density(fitted, fitted, variable, declared, &before, error) &&
+                  find_density(updated, updated, variable, declared, &after, error);
+        *differ = before != after;
+        return ok;
+    }
+    return true;
 }

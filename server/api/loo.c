@@ -22,7 +22,7 @@ typedef struct {
     Columns columns; /* one for each observation */
     uint64_t *counts;
     size_t n_draws;
-    bool has_new_rows;
+    Novelty novelty;
     LooPoint *points;
     LooEstimate elpd;
     const char *outcome; /* such as "log(y)"; NULL if the observations do not show */
@@ -58,9 +58,15 @@ static bool open_fit(Request *request, const char *id, Fit *fit, Error *error) {
     if (!fit->layout || !job_has_ended(fit->job.state))
         return columns_fail_no_results(&fit->job, "results", error);
     if (!find_observations(request, fit, error) ||
-        !prediction_has_new_rows(app->store, fit->job.key, &fit->has_new_rows, error) ||
+        !prediction_novelty(app->store, fit->job.key, &fit->novelty, error) ||
         !(fit->counts = columns_count_draws(request, &fit->job, &fit->n_draws, error)))
         return false;
+    if (fit->novelty == NOVELTY_IN_DENSITY)
+        return error_set(
+            error, ERROR_CONFLICT,
+            "the job is a prediction that replaced the fitted data, so there is nothing to "
+            "leave out; ask the job that was fitted. For a held-out row, query "
+            "exp(log_lik[n]), whose mean is its predictive density");
     return fit->n_draws >= LOO_MIN_DRAWS ||
            error_set(error, ERROR_CONFLICT, "the job has %zu draws, and LOO needs at least %d",
                      fit->n_draws, LOO_MIN_DRAWS);
@@ -160,14 +166,15 @@ static void write_verdict(Text *out, const Fit *fit) {
     out->failed |= unreliable.failed;
     bool is_doubtful = fit->job.verdict && strcmp(fit->job.verdict, "ok") != 0;
     json_string(out, "verdict",
-                unreliable.length || is_doubtful || fit->has_new_rows ? "warning" : "ok");
+                unreliable.length || is_doubtful || fit->novelty != NOVELTY_NONE ? "warning"
+                                                                                 : "ok");
     json_begin_array(out, "warnings");
     if (unreliable.length)
         write_warning(out, "pareto_k", unreliable.bytes);
     if (is_doubtful)
         write_warning(out, "sampling",
                       "The job's summary has warnings, and LOO is no better than its draws.");
-    if (fit->has_new_rows)
+    if (fit->novelty != NOVELTY_NONE)
         write_warning(out, "new_data",
                       "This job is a prediction on new data. LOO holds only for the log "
                       "likelihood of observations that the draws were fitted to.");

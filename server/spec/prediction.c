@@ -61,7 +61,7 @@ static bool read_data(Reading *reading, Error *error) {
 }
 
 /* The parameters of the parent's first draw. */
-static double *read_draw(Reading *reading, const JobLayout *layout, Error *error) {
+static double *read_draw(Reading *reading, int64_t job_key, const JobLayout *layout, Error *error) {
     size_t count = layout_parameter_count(layout);
     size_t *columns = ARENA_NEW(&reading->scratch, size_t, count + 1);
     double *draw = ARENA_NEW(&reading->scratch, double, count + 1);
@@ -71,28 +71,34 @@ static double *read_draw(Reading *reading, const JobLayout *layout, Error *error
     }
     for (size_t i = 0; i < count; i++)
         columns[i] = layout->n_stats + i;
-    DrawRange range = {reading->spec->parent.key, 0, columns, count, .count = 1, .step = 1};
+    DrawRange range = {job_key, 0, columns, count, .count = 1, .step = 1};
     DrawCursor *cursor = draw_cursor_new(reading->store, &range, error);
     bool ok = cursor && draw_cursor_next(cursor, draw, error);
     draw_cursor_free(cursor);
     return ok ? draw : NULL;
 }
 
-static bool check_meaning(Reading *reading, const JobLayout *layout, Error *error) {
+static bool check_meaning(Reading *reading, const JobLayout *layout, SpecParent *parent,
+                          Error *error) {
     if (reading->builtin) /* its table has said which data may change */
         return true;
     const JobSpec *spec = reading->spec;
     ModelSettings settings = {.limits = reading->limits->model, .seed = spec_data_seed(spec)};
-    const double *draw = read_draw(reading, layout, error);
+    const double *draw = read_draw(reading, parent->key, layout, error);
     Model *fitted = draw ? model_new(spec->program, &reading->fitted, &settings, error) : NULL;
-    Model *updated = fitted ? model_new(spec->program, &spec->data, &settings, error) : NULL;
-    bool ok = updated && model_check_prediction(fitted, updated, draw, reading->varied, error);
+    Model *updated =
+        fitted ? model_new(spec->program, &reading->input.data, &settings, error) : NULL;
+    bool differ = false;
+    bool ok = updated && model_check_prediction(fitted, updated, draw, reading->varied, error) &&
+              model_compare_densities(fitted, updated, draw, &differ, error);
+    parent->new_density |= differ;
     model_free(updated);
     model_free(fitted);
     return ok;
 }
 
-static bool read_request(Reading *reading, const JobInfo *job, int64_t draws, Error *error) {
+static bool read_request(Reading *reading, const JobInfo *job, const JobLayout *layout,
+                         int64_t draws, Error *error) {
     static const char *const keys[] = {"data",  "seed",  "save", "timeout_s",
                                        "ttl_s", "label", "vary", TABULAR_KEYS};
     if (reading->request->model.data) {
@@ -108,10 +114,11 @@ static bool read_request(Reading *reading, const JobInfo *job, int64_t draws, Er
     SpecParent parent = {.id = arena_printf(&spec->arena, "%s", job->id),
                          .key = job->key,
                          .data_seed = (int64_t)spec_data_seed(spec),
-                         .new_rows = spec->parent.new_rows};
+                         .new_rows = spec->parent.new_rows,
+                         .new_density = spec->parent.new_density};
     for (size_t i = 0; i < reading->fresh.count; i++)
         parent.new_rows |= reading->fresh.items[i].rank > 0;
-    return (parent.id || out_of_memory(error)) &&
+    return (parent.id || out_of_memory(error)) && check_meaning(reading, layout, &parent, error) &&
            spec_derive(spec, reading->root, &reading->input, parent, draws, reading->limits, error);
 }
 
@@ -119,8 +126,7 @@ JobSpec *prediction_read(const SpecRequest *request, const SpecLimits *limits, S
                          const JobInfo *parent, const JobLayout *layout, int64_t draws,
                          Error *error) {
     Reading reading = {request, limits, store, .spec = spec_load(store, parent->key, error)};
-    bool ok = reading.spec && read_request(&reading, parent, draws, error) &&
-              check_meaning(&reading, layout, error);
+    bool ok = reading.spec && read_request(&reading, parent, layout, draws, error);
     arena_free(&reading.scratch);
     if (ok)
         return reading.spec;
@@ -128,13 +134,17 @@ JobSpec *prediction_read(const SpecRequest *request, const SpecLimits *limits, S
     return NULL;
 }
 
-bool prediction_has_new_rows(Store *store, int64_t job_key, bool *has_new_rows, Error *error) {
+bool prediction_novelty(Store *store, int64_t job_key, Novelty *novelty, Error *error) {
     Arena arena = {0};
     Bytes json;
     const cJSON *stored = store_get_part(store, job_key, PART_SPEC, &arena, &json, error)
                               ? read_stored(&arena, json.data ? json.data : "{}", error)
                               : NULL;
-    *has_new_rows = cJSON_IsTrue(field_member(field_member(stored, "parent"), "new_rows"));
+    const cJSON *parent = field_member(stored, "parent");
+    bool is_builtin = field_member(field_member(stored, "model"), "name");
+    *novelty = cJSON_IsTrue(field_member(parent, "new_density"))               ? NOVELTY_IN_DENSITY
+               : cJSON_IsTrue(field_member(parent, "new_rows")) && !is_builtin ? NOVELTY_IN_OUTPUTS
+                                                                               : NOVELTY_NONE;
     arena_free(&arena);
     return stored != NULL;
 }

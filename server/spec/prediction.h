@@ -9,5 +9,7 @@
 JobSpec *prediction_read(const SpecRequest *, const SpecLimits *, Store *, const JobInfo *parent,
                          const JobLayout *, int64_t draws, Error *);
 
-/* Whether a stored job is a prediction for which some array of the data was replaced. */
-bool prediction_has_new_rows(Store *, int64_t job_key, bool *, Error *);
+/* Where a job's log likelihood may meet data that its draws were not fitted to. A built-in's never
+ * does. */
+typedef enum { NOVELTY_NONE, NOVELTY_IN_OUTPUTS, NOVELTY_IN_DENSITY } Novelty;
+bool prediction_novelty(Store *, int64_t job_key, Novelty *, Error *);

@@ -75,6 +75,7 @@ static const Option parent_option_list[] = {
      .offset = offsetof(SpecParent, data_seed),
      .max = SPEC_MAX_SEED},
     {.name = "new_rows", .type = OPTION_BOOL, .offset = offsetof(SpecParent, new_rows)},
+    {.name = "new_density", .type = OPTION_BOOL, .offset = offsetof(SpecParent, new_density)},
 };
 static const OptionTable parent_options = {.options = parent_option_list,
                                            .count = COUNT_OF(parent_option_list),

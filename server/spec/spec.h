@@ -18,6 +18,7 @@ typedef struct {
     int64_t key;       /* that job's; known only at submission */
     int64_t data_seed; /* that the draws' transformed data had */
     bool new_rows;     /* some array of the data is not what the draws were fitted to */
+    bool new_density;  /* the data is not that of the posterior which the draws are from */
 } SpecParent;
 
 /* Immutable, and independent of the text that it came from. */

@@ -55,7 +55,7 @@ static void new_rows_meet_the_stored_draws(void **state) {
     assert_true(reply_number(daemon_get(*state, "/v1/jobs/%s/progress", id), "fraction") == 1);
     expect_problem(daemon_post(*state, "{\"draws\": 5}", "/v1/jobs/%s/extend", id), 409, NULL,
                    from);
-    expect_contains(daemon_get(*state, "/v1/jobs/%s/loo?variable=mu", id)->body, "new_data");
+    expect_problem(daemon_get(*state, "/v1/jobs/%s/loo?variable=mu", id), 409, NULL, "held-out");
 
     job = expect_done(predict(*state, id, "{'data': {'x': [[0]], 'y': [0]}, 'save': []}"));
     assert_true(fit_statistic(job, "mu[1]", "mean") == fit_statistic(parent, "a", "mean"));
@@ -177,6 +177,10 @@ static void the_constants_of_a_fit_stay(void **state) {
     double slope = fit_statistic(parent, "b[1]", "mean");
     assert_float_equal(fit_statistic(job, "mu[1]", "mean"), 2 * slope, 1e-6);
     assert_true(fit_statistic(job, "later[2]", "mean") == 3);
+    job = expect_done(predict(*state, id, "{'data': {'extra': [1, 2]}}"));
+    expect_contains(
+        daemon_get(*state, "/v1/jobs/%s/loo?variable=mu", reply_string(job, "id"))->body,
+        "new_data");
     job = expect_done(predict(*state, id, "{'data': {'y_scale': 5}, 'vary': ['y_scale']}"));
     assert_float_equal(fit_statistic(job, "mu[3]", "mean"), 15 * slope, 1e-5);
 }
@@ -293,8 +297,9 @@ static void built_ins_predict_and_cross_validate(void **state) {
         assert_true(fabs(reply_number(row, "mean")) < 5 * reply_number(row, "mcse_mean"));
         row = daemon_get(*state, "/v1/jobs/%s/query?expr=abs(log_lik[2]-%s)", id, cases[k].log_lik);
         assert_true(reply_number(row, "mean") < 1e-10);
-        assert_int_equal(reply_count(daemon_get(*state, "/v1/jobs/%s/loo", id), "pareto_k"),
-                         cases[k].observations);
+        const Reply *loo = daemon_get(*state, "/v1/jobs/%s/loo", id);
+        assert_int_equal(reply_count(loo, "pareto_k"), cases[k].observations);
+        assert_null(strstr(loo->body, "new_data"));
     }
 }
 
