@@ -106,7 +106,7 @@ static void fill_padded(double *to, size_t points, const double *from, size_t co
 }
 
 /* Finds `block` lags by Wiener-Khinchin, a block at a time, so that the cost of a draw does not
- * grow with their number (Rader 1970). Each block is padded to twice its length, and is correlated
+ * grow with the series (Rader 1970). Each block is padded to twice its length, and is correlated
  * with itself and with the next; moving that by half the points negates half of its transform. Two
  * real series go through one transform, as its real and imaginary parts: the real part of the
  * result is the sum of their autocovariances. */

@@ -3,8 +3,11 @@
 #include "diag/autocovariance.h"
 #include "diag/select.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
+
+enum { STRETCH_VALUES = 16384 };
 
 bool describe_autocorrelation(Series chain, size_t n_lags, double *correlations, Error *error) {
     Autocovariance autocovariance = {0};
@@ -73,26 +76,29 @@ double describe_mean(SeriesSet draws) {
     return origin + sum / (double)series_total(draws);
 }
 
-double describe_covariance(SeriesSet a, SeriesSet b) {
-    size_t total = series_total(a);
-    if (total < 2)
-        return NAN;
-    double mean_a = describe_mean(a), mean_b = describe_mean(b), sum = 0;
-    for (size_t c = 0; c < a.n_chains; c++) {
-        const double *x = a.chains[c].values, *y = b.chains[c].values;
-#pragma omp simd reduction(+ : sum)
-        for (size_t i = 0; i < a.chains[c].count; i++)
-            sum += (x[i] - mean_a) * (y[i] - mean_b);
+/* Deviations are gathered a stretch at a time, which stays in the cache while its products are
+ * added. */
+void describe_covariance(const SeriesSet *columns, size_t count, const atomic_bool *stop,
+                         double *matrix) {
+    double means[DESCRIBE_MOST_COLUMNS], stretch[STRETCH_VALUES];
+    memset(matrix, 0, count * count * sizeof *matrix);
+    for (size_t v = 0; v < count; v++)
+        means[v] = describe_mean(columns[v]);
+    for (size_t c = 0; count > 0 && c < columns->n_chains; c++) {
+        size_t length = columns->chains[c].count;
+        for (size_t i = 0, n; i < length && !(stop && *stop); i += n) {
+            n = MIN(length - i, STRETCH_VALUES / count);
+            for (size_t v = 0; v < count; v++)
+                SIMD_CHOOSE(diag_kernels)
+                    ->centre(columns[v].chains[c].values + i, n, 1, means[v], stretch + v * n);
+            cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)count, (int)n, 1, stretch,
+                        (int)n, 1, matrix, (int)count);
+        }
     }
-    return sum / (double)(total - 1);
-}
-
-double describe_ebfmi(Series energy) {
-    double jumps = 0;
-    for (size_t i = 1; i < energy.count; i++) {
-        double jump = energy.values[i] - energy.values[i - 1];
-        jumps += jump * jump;
+    for (size_t v = 0; v < count; v++) {
+        size_t total = series_total(columns[v]);
+        for (size_t w = 0; w <= v; w++)
+            matrix[v * count + w] = matrix[w * count + v] =
+                total > 1 ? matrix[v * count + w] / (double)(total - 1) : NAN;
     }
-    SeriesSet set = {&energy, 1};
-    return jumps / (describe_covariance(set, set) * ((double)energy.count - 1));
 }

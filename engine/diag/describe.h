@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "diag/series.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 /* Fills lags 0 to n_lags - 1, with divisor n. Fails only for want of memory. */
@@ -22,8 +23,9 @@ Histogram describe_histogram(SeriesSet, size_t max_bins, uint64_t *counts);
 /* Over all chains. */
 double describe_mean(SeriesSet);
 
-/* Over all chains, with divisor n - 1. The two columns have the same shape. */
-double describe_covariance(SeriesSet, SeriesSet);
+enum { DESCRIBE_MOST_COLUMNS = 500 };
 
-/* The energy Bayesian fraction of missing information (Betancourt 2016) of one chain. */
-double describe_ebfmi(Series energy);
+/* Fills the matrix of columns that have one shape: over all chains, with divisor n - 1. It is
+ * meaningless if `stop`, which may be NULL, has been raised. */
+void describe_covariance(const SeriesSet *columns, size_t count, const atomic_bool *stop,
+                         double *matrix);

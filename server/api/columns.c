@@ -169,5 +169,8 @@ const char *column_name(const JobLayout *layout, size_t column, char name[COLUMN
 void column_write_csv(Text *out, const JobLayout *layout, size_t column) {
     char buffer[COLUMN_NAME_SIZE];
     const char *name = column_name(layout, column, buffer);
-    text_printf(out, strchr(name, ',') ? "\"%s\"" : "%s", name);
+    const char *quote = strchr(name, ',') ? "\"" : "";
+    text_add(out, quote);
+    text_add(out, name);
+    text_add(out, quote);
 }

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { USUAL_VARIABLES = 8, MOST_VARIABLES = 500 };
+enum { USUAL_VARIABLES = 8, MOST_VARIABLES = DESCRIBE_MOST_COLUMNS };
 enum { USUAL_LAGS = 50, MOST_LAGS = 1000, USUAL_BINS = 40, MOST_BINS = 1000 };
 
 static void write_phases(Text *out, const ChainFacts *facts) {
@@ -138,14 +138,12 @@ static bool write_covariance(Request *request, const SpecLimits *limits, const S
     double *matrix = ARENA_NEW(&request->arena, double, count *count);
     if (!matrix)
         return out_of_memory(error);
+    describe_covariance(draws, count, limits->model.stop, matrix);
+    if (!api_check_stop(limits, error))
+        return false;
     json_begin_array(out, "covariance");
-    for (size_t i = 0; i < count; i++) {
-        for (size_t j = i; j < count; j++)
-            matrix[i * count + j] = matrix[j * count + i] = describe_covariance(draws[i], draws[j]);
+    for (size_t i = 0; i < count; i++)
         write_statistics(out, NULL, matrix + i * count, count);
-        if (!api_check_stop(limits, error))
-            return false;
-    }
     json_end_array(out);
     return true;
 }
@@ -171,26 +169,21 @@ static bool choose_columns(Request *request, const JobLayout *layout, size_t roo
 }
 
 static bool write_variables(Request *request, const SpecLimits *limits, const JobInfo *job,
-                            const JobLayout *layout, Error *error) {
+                            const JobLayout *layout, Arena *arena, Error *error) {
     const App *app = request->app;
-    size_t lags = USUAL_LAGS, bins = USUAL_BINS, total = 1;
-    uint64_t *counts = ARENA_NEW(&request->arena, uint64_t, job->n_chains);
-    if (!counts)
-        return out_of_memory(error);
+    size_t lags = USUAL_LAGS, bins = USUAL_BINS, total;
+    const uint64_t *counts;
     if (!request_count(request, "lags", 0, MOST_LAGS, &lags, error) ||
         !request_count(request, "bins", 1, MOST_BINS, &bins, error) ||
-        !store_count_draws(app->store, job->key, job->n_chains, counts, error))
+        !(counts = columns_count_draws(request, job, &total, error)))
         return false;
-    for (size_t chain = 0; chain < job->n_chains; chain++)
-        total += counts[chain];
     Columns columns;
-    if (!choose_columns(request, layout, limits->model.memory / sizeof(double) / total, &columns,
-                        error) ||
+    if (!choose_columns(request, layout, limits->model.memory / sizeof(double) / (total + 1),
+                        &columns, error) ||
         !api_check_values(columns.count * job->n_chains * (lags + 1), "lags", error))
         return false;
-    const SeriesSet *draws =
-        store_read_columns(app->store, job->key, counts, job->n_chains, columns.items,
-                           columns.count, &request->arena, error);
+    const SeriesSet *draws = store_read_columns(app->store, job->key, counts, job->n_chains,
+                                                columns.items, columns.count, arena, error);
     if (!draws)
         return false;
     Text *out = &request->response.body;
@@ -224,10 +217,12 @@ static bool write_diagnostics(Request *request, const SpecLimits *limits, Error 
     for (size_t i = 0; i < n_reports; i++)
         write_chain(out, layout, &reports[i]);
     json_end_array(out);
-    if (!write_variables(request, limits, &job, layout, error))
-        return false;
+    Budget budget = api_budget(limits);
+    Arena arena = {.budget = &budget};
+    bool ok = write_variables(request, limits, &job, layout, &arena, error);
+    arena_free(&arena);
     json_end_object(out);
-    return true;
+    return ok;
 }
 
 bool diagnostics_get(Request *request, Error *error) {

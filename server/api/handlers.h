@@ -59,6 +59,10 @@ void *api_new_state(Request *, size_t size, Error *);
 
 /* For long loops in a RequestWork. */
 bool api_check_stop(const SpecLimits *, Error *);
+/* For the draws that a Work holds: they count, as a model does, against the memory of all. */
+static inline Budget api_budget(const SpecLimits *limits) {
+    return (Budget){.limit = limits->model.memory, .pool = limits->model.pool};
+}
 enum { API_MOST_VALUES = 10000000 };
 /* Refuses a reply of so many values if it is too large to build in memory; `field` asked for them.
  */

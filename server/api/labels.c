@@ -64,5 +64,5 @@ int label_width(const char *label) {
 
 void label_write_text(Text *out, const char *label, int width) {
     int used = write_plain(out, label);
-    text_printf(out, "%*s", MAX(width - used, 0), "");
+    text_add_spaces(out, width - used);
 }

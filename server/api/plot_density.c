@@ -1,6 +1,6 @@
 /* The exact density of a model with one parameter. Its constant comes from quadrature over the
  * whole support, not from the draws, so a sampler that has missed a mode shows as a mismatch. */
-#include "api/plot_draws.h"
+#include "api/plot_density.h"
 
 #include <math.h>
 

@@ -1,13 +1,13 @@
 /* GET /v1/jobs/{id}/plots/KIND.svg. Plots are drawn on a worker, from the committed draws. */
-#include "api/plot_draws.h"
+#include "api/labels.h"
+#include "api/plot_density.h"
 #include "run/progress.h"
 #include "store/draws.h"
+#include "util/names.h"
 
 #include <stdlib.h>
 
 enum { USUAL_WIDTH = 880, LEAST_WIDTH = 280, MOST_WIDTH = 2000, USUAL_LAGS = 50 };
-/* Of one column in memory; more draws are shortened, as Keep says. */
-enum { MOST_DRAWS = 1 << 21 };
 
 typedef struct {
     PlotWriter *write;
@@ -74,9 +74,14 @@ static bool choose_usual(PlotJob *source, size_t wanted, Error *error) {
     Arena *arena = &source->request->arena;
     Columns *columns = &source->columns;
     const JobSummary *summary;
-    if (!(columns->items = ARENA_NEW(arena, size_t, wanted)))
+    size_t n_parameters = layout_parameter_count(layout);
+    size_t *parameters = ARENA_NEW(arena, size_t, n_parameters + 1);
+    if (!parameters || !(columns->items = ARENA_NEW(arena, size_t, wanted)))
         return out_of_memory(error);
-    if (!store_get_summary(app->store, source->job.key, arena, &summary, error))
+    for (size_t i = 0; i < n_parameters; i++)
+        parameters[i] = i;
+    if (!store_get_summary_rows(app->store, source->job.key, parameters, n_parameters, arena,
+                                &summary, error))
         return false;
     add_worst_mixed(layout, summary, columns);
     add_in_turns(layout, summary, true, wanted, columns);
@@ -89,6 +94,14 @@ static bool choose_usual(PlotJob *source, size_t wanted, Error *error) {
         return true;
     error_set(error, ERROR_CONFLICT, "the job kept the draws of no variable; see its `save`");
     return error_at_field(error, "save");
+}
+
+/* Such as "p[2] (new page)". */
+static const char *title_of(const JobLayout *layout, size_t column, Arena *arena) {
+    char name[COLUMN_NAME_SIZE], label[LABEL_SIZE];
+    bool has_label = column_label(layout, column, label);
+    return arena_printf(arena, has_label ? "%s (%.200s)" : "%s", column_name(layout, column, name),
+                        label);
 }
 
 static bool choose_variables(PlotJob *source, const Kind *kind, Plot *plot, Error *error) {
@@ -106,11 +119,9 @@ static bool choose_variables(PlotJob *source, const Kind *kind, Plot *plot, Erro
     plot->n_asked = columns->count;
     plot->n_variables = columns->count = MIN(columns->count, kind->most);
     const char **names = ARENA_NEW(plot->arena, const char *, columns->count);
-    char *buffers = arena_alloc(plot->arena, columns->count, COLUMN_NAME_SIZE);
-    if (!names || !buffers)
-        return out_of_memory(error);
     for (size_t i = 0; i < columns->count; i++) {
-        names[i] = column_name(source->layout, columns->items[i], buffers + i * COLUMN_NAME_SIZE);
+        if (!names || !(names[i] = title_of(source->layout, columns->items[i], plot->arena)))
+            return out_of_memory(error);
         if (plot_has_density(source->layout, columns->items[i])) {
             plot->density = plot_read_density;
             plot->density_variable = i;
@@ -120,39 +131,54 @@ static bool choose_variables(PlotJob *source, const Kind *kind, Plot *plot, Erro
     return columns_check_saved(source->layout, *columns, error);
 }
 
-static bool count_draws(PlotJob *source, Plot *plot, Error *error) {
+static bool read_draws(const Plot *plot, size_t variable, SeriesSet *draws, Error *error) {
+    const PlotJob *source = plot->context;
     const App *app = source->request->app;
-    plot->n_chains = source->job.n_chains;
-    if (!(source->counts = ARENA_NEW(plot->arena, uint64_t, plot->n_chains)))
-        return out_of_memory(error);
-    if (!store_count_draws(app->store, source->job.key, plot->n_chains, source->counts, error))
+    const JobLayout *layout = source->layout;
+    *draws = (SeriesSet){0};
+    size_t column = variable == PLOT_DIVERGENCES
+                        ? names_find(layout->stat_names, layout->n_stats, "divergent__")
+                        : source->columns.items[variable];
+    if (variable == PLOT_DIVERGENCES && column == layout->n_stats)
+        return true;
+    const SeriesSet *read = store_read_columns(app->store, source->job.key, source->counts,
+                                               plot->n_chains, &column, 1, plot->arena, error);
+    if (read)
+        *draws = *read;
+    return read && api_check_stop(source->limits, error);
+}
+
+static bool draw_plot(PlotJob *source, Plot *plot, Error *error) {
+    Request *request = source->request;
+    const App *app = request->app;
+    const Kind *kind = request->state;
+    if (!begin_svg(request, &plot->width, error) ||
+        !request_count(request, "bins", 1, PLOT_MOST_BINS, &plot->bins, error) ||
+        !request_count(request, "lags", 1, PLOT_MOST_LAGS, &plot->lags, error) ||
+        !store_get_job(app->store, request->id, plot->arena, &source->job, error) ||
+        !store_get_layout(app->store, source->job.key, plot->arena, &source->layout, error))
         return false;
-    for (size_t c = 0; c < plot->n_chains; c++)
-        plot->n_draws += source->counts[c];
-    plot->stride = (plot->n_draws + MOST_DRAWS - 1) / MOST_DRAWS;
+    plot->n_chains = source->job.n_chains;
+    if (source->layout &&
+        !(choose_variables(source, kind, plot, error) &&
+          (source->counts = columns_count_draws(request, &source->job, &plot->n_draws, error))))
+        return false;
+    if (plot->n_draws > 0)
+        return kind->write(&request->response.body, plot, error);
+    if (job_has_ended(source->job.state))
+        return columns_fail_no_results(&source->job, "draws", error);
+    plot_message(&request->response.body, plot->width, "No draws yet: they come after warm-up.");
     return true;
 }
 
 static bool write_plot(Request *request, const SpecLimits *limits, Error *error) {
-    const App *app = request->app;
-    const Kind *kind = request->state;
+    Budget budget = api_budget(limits);
+    Arena arena = {.budget = &budget};
     PlotJob source = {.request = request, .limits = limits};
-    Plot plot = {
-        .lags = USUAL_LAGS, .arena = &request->arena, .read = plot_read_draws, .context = &source};
-    if (!begin_svg(request, &plot.width, error) ||
-        !request_count(request, "bins", 1, PLOT_MOST_BINS, &plot.bins, error) ||
-        !request_count(request, "lags", 1, PLOT_MOST_LAGS, &plot.lags, error) ||
-        !store_get_job(app->store, request->id, plot.arena, &source.job, error) ||
-        !store_get_layout(app->store, source.job.key, plot.arena, &source.layout, error) ||
-        (source.layout &&
-         !(choose_variables(&source, kind, &plot, error) && count_draws(&source, &plot, error))))
-        return false;
-    if (plot.n_draws > 0)
-        return kind->write(&request->response.body, &plot, error);
-    if (job_has_ended(source.job.state))
-        return columns_fail_no_results(&source.job, "draws", error);
-    plot_message(&request->response.body, plot.width, "No draws yet: they come after warm-up.");
-    return true;
+    Plot plot = {.lags = USUAL_LAGS, .arena = &arena, .read = read_draws, .context = &source};
+    bool ok = draw_plot(&source, &plot, error);
+    arena_free(&arena);
+    return ok;
 }
 
 #define PLOT_HANDLER(name, least, usual, most)                      \

@@ -153,7 +153,7 @@ static bool write_row(Text *out, const Asked *asked, SeriesSet draws, Error *err
 
 static bool answer(Request *request, const SpecLimits *limits, Error *error) {
     const Asked *asked = request->state;
-    Evaluation run = {.request = request, .limits = limits, .budget.limit = limits->model.memory};
+    Evaluation run = {.request = request, .limits = limits, .budget = api_budget(limits)};
     run.arena.budget = &run.budget;
     SeriesSet draws = {0};
     bool ok = columns_open_job(request, &run.job, &run.layout, error) &&

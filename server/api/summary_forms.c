@@ -107,7 +107,8 @@ void summary_write_csv(Text *out, const SummaryTable *table) {
             text_add_char(out, ',');
             label_write_csv(out, column_label(table->layout, table->columns.items[row], label));
         }
-        text_printf(out, ",%s", kind_name(table->layout, table->columns.items[row]));
+        text_add_char(out, ',');
+        text_add(out, kind_name(table->layout, table->columns.items[row]));
         for (size_t i = 0; i < headings.count; i++) {
             text_add_char(out, ',');
             if (!isnan(statistic(table, row, i)))
@@ -127,7 +128,7 @@ static int round_statistic(const SummaryTable *table, size_t row, size_t place, 
     if (!isfinite(value) || value == 0)
         return (int)number_format(cell, value);
     if (place >= first_ess && value < 1e15)
-        return snprintf(cell, NUMBER_BYTES, "%.*f", place == first_ess + 2 ? 3 : 0, value);
+        return (int)number_format_fixed(cell, value, place == first_ess + 2 ? 3 : 0);
     int exponent = (int)floor(log10(fabs(value))), digits = 3;
     if (place == BEFORE_QUANTILES - 1)
         digits = 2;
@@ -137,7 +138,7 @@ static int round_statistic(const SummaryTable *table, size_t row, size_t place, 
         digits = MIN(MAX(3, exponent - (int)floor(log10(sd)) + 3), 15);
     if (exponent < -5 || exponent > 9)
         return snprintf(cell, NUMBER_BYTES, "%.*e", digits - 1, value);
-    return snprintf(cell, NUMBER_BYTES, "%.*f", MAX(digits - 1 - exponent, 0), value);
+    return (int)number_format_fixed(cell, value, MAX(digits - 1 - exponent, 0));
 }
 
 static void write_wrapped(Text *out, const char *words) {
@@ -184,13 +185,14 @@ void summary_write_text(Text *out, const SummaryTable *table) {
     for (size_t i = 0; i < headings.count; i++)
         text_printf(out, "  %*s", widths[i], headings.names[i]);
     for (size_t row = 0; row < table->columns.count; row++) {
-        text_printf(out, "\n%-*s", name_width,
-                    column_name(table->layout, table->columns.items[row], name));
+        text_add_char(out, '\n');
+        label_write_text(out, column_name(table->layout, table->columns.items[row], name),
+                         name_width);
         write_label(out, column_label(table->layout, table->columns.items[row], label),
                     widest_label);
         for (size_t i = 0; i < headings.count; i++) {
-            round_statistic(table, row, i, cell);
-            text_printf(out, "  %*s", widths[i], cell);
+            text_add_spaces(out, 2 + widths[i] - round_statistic(table, row, i, cell));
+            text_add(out, cell);
         }
     }
     text_printf(out, "\n\nverdict: %s\n", verdict(table));

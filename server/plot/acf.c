@@ -43,9 +43,9 @@ static bool write_panel(Figure *figure, const Plot *plot, size_t variable, Serie
 }
 
 bool plot_acf(Text *out, const Plot *plot, Error *error) {
-    Figure figure = figure_of_draws("Autocorrelation", plot, KEEP_LATEST);
+    Figure figure = figure_of_draws("Autocorrelation", plot);
     figure_chain_keys(&figure, KEY_LINE, MIN(plot->n_chains, N_COLOURS));
     figure_key(&figure, KEY_BAR, BAR_COLOUR, "Mean of all chains");
     figure_key(&figure, KEY_SHADE, "currentColor", "95% band of an independent chain");
-    return panels_write(out, &figure, plot, KEEP_LATEST, write_panel, error);
+    return panels_write(out, &figure, plot, write_panel, error);
 }

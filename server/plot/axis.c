@@ -2,6 +2,7 @@
 #include "plot/axis.h"
 
 #include "base/macros.h"
+#include "diag/select.h"
 
 #include <float.h>
 #include <math.h>
@@ -21,12 +22,8 @@ void range_include(Range *range, double value) {
 }
 
 Range range_of(SeriesSet draws) {
-    Range range = range_empty();
-    for (size_t c = 0; c < draws.n_chains; c++) {
-        for (size_t i = 0; i < draws.chains[c].count; i++)
-            range_include(&range, draws.chains[c].values[i]);
-    }
-    return range;
+    Span span = select_span(draws);
+    return (Range){span.low, span.high};
 }
 
 static Range widen(Range range, double margin) {

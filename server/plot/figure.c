@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { EDGE = 10, LINE = 18, X_TICK_GAP = 80, Y_TICK_GAP = 28, TWO_COLUMNS_WIDTH = 700 };
 /* Roughly, in the 12-pixel face. */
@@ -15,12 +16,19 @@ const char *chain_colour(size_t chain) {
     return colours[chain % N_COLOURS];
 }
 
+/* XML cannot hold control characters, U+FFFE or U+FFFF, nor what a cut has left of a character. */
 static void add_markup_text(Text *out, const char *words, size_t length) {
-    for (const char *at = words; at < words + length; at++) {
-        if (strchr("<>&", *at))
+    for (const char *at = words, *end = words + length; at < end;) {
+        utf8proc_int32_t character;
+        utf8proc_ssize_t size =
+            utf8proc_iterate((const utf8proc_uint8_t *)at, end - at, &character);
+        if (size > 0 && (character < ' ' || character == 0xFFFE || character == 0xFFFF))
+            text_add_char(out, ' ');
+        else if (size == 1 && strchr("<>&", *at))
             text_printf(out, "&#%d;", *at);
-        else
-            text_add_char(out, *at);
+        else if (size > 0)
+            text_add_bytes(out, at, (size_t)size);
+        at += MAX(size, 1);
     }
 }
 
@@ -47,15 +55,10 @@ Figure figure_new(const char *title, size_t width) {
     return (Figure){.title = title, .width = (double)width, .key_x = EDGE, .key_y = LINE};
 }
 
-Figure figure_of_draws(const char *title, const Plot *plot, Keep keep) {
+Figure figure_of_draws(const char *title, const Plot *plot) {
     Figure figure = figure_new(title, plot->width);
-    figure_note(&figure, "%llu draw%s in %zu chain%s.", (unsigned long long)plot->n_draws,
-                plot->n_draws == 1 ? "" : "s", plot->n_chains, plot->n_chains == 1 ? "" : "s");
-    if (plot->stride > 1 && keep != KEEP_EXTREMES)
-        figure_note(&figure,
-                    keep == KEEP_SPACED ? "One draw in %llu is used."
-                                        : "The last 1/%llu of each chain is used.",
-                    (unsigned long long)plot->stride);
+    figure_note(&figure, "%zu draw%s in %zu chain%s.", plot->n_draws, plot->n_draws == 1 ? "" : "s",
+                plot->n_chains, plot->n_chains == 1 ? "" : "s");
     if (plot->n_asked > plot->n_variables)
         figure_note(&figure, "These are the first %zu of the %zu variables asked for.",
                     plot->n_variables, plot->n_asked);
@@ -230,17 +233,25 @@ Pen pen_begin(Figure *figure, Panel panel, const char *colour, const char *style
     return (Pen){.out = &figure->body, .panel = panel};
 }
 
+static void add_point(Pen *pen, char command, double x, double y) {
+    char text[2 * NUMBER_BYTES + 2] = {command};
+    size_t length = 1 + number_format_fixed(text + 1, axis_pixel(pen->panel.x, x), 1);
+    text[length++] = ' ';
+    length += number_format_fixed(text + length, axis_pixel(pen->panel.y, y), 1);
+    text_add_bytes(pen->out, text, length);
+}
+
 void pen_mark(Pen *pen, double x, double y, const char *mark) {
-    if (isfinite(x) && isfinite(y))
-        text_printf(pen->out, "M%.1f %.1f%s", axis_pixel(pen->panel.x, x),
-                    axis_pixel(pen->panel.y, y), mark);
+    if (!isfinite(x) || !isfinite(y))
+        return;
+    add_point(pen, 'M', x, y);
+    text_add(pen->out, mark);
 }
 
 void pen_to(Pen *pen, double x, double y) {
     bool is_finite = isfinite(x) && isfinite(y);
     if (pen->is_down && is_finite)
-        text_printf(pen->out, "L%.1f %.1f", axis_pixel(pen->panel.x, x),
-                    axis_pixel(pen->panel.y, y));
+        add_point(pen, 'L', x, y);
     else
         pen_mark(pen, x, y, MARK_DOT); /* so that a lone point shows */
     pen->is_down = is_finite;

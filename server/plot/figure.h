@@ -23,7 +23,7 @@ typedef struct {
 
 Figure figure_new(const char *title, size_t width);
 /* The same, with notes on what the plot leaves out. */
-Figure figure_of_draws(const char *title, const Plot *, Keep);
+Figure figure_of_draws(const char *title, const Plot *);
 void figure_note(Figure *, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Writes the document, and frees the figure. */
 void figure_finish(Figure *, Text *out);

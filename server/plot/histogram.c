@@ -26,32 +26,39 @@ Bars histogram_bars(SeriesSet draws, size_t total, size_t bins) {
 }
 
 /* Heavy tails would squeeze the bulk into one bar, so they go into a note instead. */
-static Series cut_tails(Figure *figure, const char *name, Series sorted, const double bulk[2]) {
-    const double *x = sorted.values;
+static bool cut_tails(Figure *figure, const Plot *plot, const char *name, Span span,
+                      const double bulk[2], SeriesSet *draws, Error *error) {
     double spread = bulk[1] - bulk[0];
-    if (!(spread > 0) || x[sorted.count - 1] - x[0] <= HEAVY_SPAN * spread)
-        return sorted;
-    size_t first = 0, end = sorted.count;
-    while (x[first] < bulk[0] - FENCE * spread)
-        first++;
-    while (x[end - 1] > bulk[1] + FENCE * spread)
-        end--;
+    if (!(spread > 0) || span.high - span.low <= HEAVY_SPAN * spread)
+        return true;
+    Series *kept = ARENA_NEW(plot->arena, Series, 1);
+    double *values = ARENA_NEW(plot->arena, double, span.count);
+    if (!kept || !values)
+        return out_of_memory(error);
+    for (size_t c = 0; c < draws->n_chains; c++) {
+        for (size_t i = 0; i < draws->chains[c].count; i++) {
+            double x = draws->chains[c].values[i];
+            if (isfinite(x) && x >= bulk[0] - FENCE * spread && x <= bulk[1] + FENCE * spread)
+                values[kept->count++] = x;
+        }
+    }
+    kept->values = values;
+    *draws = (SeriesSet){kept, 1};
     figure_note(figure, "%.2g%% of %s lies beyond its axis: the draws run from %.4g to %.4g.",
-                100 - 100 * (double)(end - first) / (double)sorted.count, name, x[0],
-                x[sorted.count - 1]);
-    return (Series){x + first, end - first};
+                100 - 100 * (double)kept->count / (double)span.count, name, span.low, span.high);
+    return true;
 }
 
 static bool write_panel(Figure *figure, const Plot *plot, size_t variable, SeriesSet draws,
                         Error *error) {
-    Pool pool;
-    if (!pool_sort(draws, plot->arena, &pool, error))
-        return false;
     const char *name = plot->names[variable];
-    const double bulk[2] = {pool.order.values[pool.count / 4],
-                            pool.order.values[pool.count * 3 / 4]};
-    Series shown = cut_tails(figure, name, (Series){pool.order.values, pool.count}, bulk);
-    Bars bars = histogram_bars((SeriesSet){&shown, 1}, pool.count, plot->bins);
+    Span span = select_span(draws);
+    const size_t quartiles[2] = {span.count / 4, span.count * 3 / 4};
+    double bulk[2] = {0};
+    if ((span.count > 0 && !panels_select(plot, draws, span, quartiles, 2, bulk, error)) ||
+        !cut_tails(figure, plot, name, span, bulk, &draws, error))
+        return false;
+    Bars bars = histogram_bars(draws, span.count, plot->bins);
     Range range = range_pad(bars.range, bars.count == 1 && plot->bins != 1 ? 3 : 0.04);
 
     double x[CURVE_POINTS], curve[CURVE_POINTS], top = bars.tallest;
@@ -86,9 +93,9 @@ static bool write_panel(Figure *figure, const Plot *plot, size_t variable, Serie
 }
 
 bool plot_histogram(Text *out, const Plot *plot, Error *error) {
-    Figure figure = figure_of_draws("Histogram", plot, KEEP_SPACED);
+    Figure figure = figure_of_draws("Histogram", plot);
     figure_key(&figure, KEY_BAR, BAR_COLOUR, "Draws of all chains");
     if (plot->density)
         figure_key(&figure, KEY_LINE, ALERT_COLOUR, "Exact density");
-    return panels_write(out, &figure, plot, KEEP_SPACED, write_panel, error);
+    return panels_write(out, &figure, plot, write_panel, error);
 }

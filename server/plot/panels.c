@@ -1,23 +1,18 @@
 #include "plot/panels.h"
 
 void panels_note_nonfinite(Figure *figure, const char *name, SeriesSet draws) {
-    size_t count = 0;
-    for (size_t c = 0; c < draws.n_chains; c++) {
-        for (size_t i = 0; i < draws.chains[c].count; i++)
-            count += !isfinite(draws.chains[c].values[i]);
-    }
+    size_t count = series_total(draws) - select_span(draws).count;
     if (count > 0)
         figure_note(figure, "%s is NaN or infinite in %.3g%% of draws, which are left out.", name,
                     100 * (double)count / (double)series_total(draws));
 }
 
-bool panels_write(Text *out, Figure *figure, const Plot *plot, Keep keep, PanelWriter *write,
-                  Error *error) {
+bool panels_write(Text *out, Figure *figure, const Plot *plot, PanelWriter *write, Error *error) {
     bool ok = true;
     for (size_t v = 0; ok && v < plot->n_variables; v++) {
         ArenaMark mark = arena_mark(plot->arena);
         SeriesSet draws;
-        ok = plot->read(plot, v, keep, &draws, error) && write(figure, plot, v, draws, error);
+        ok = plot->read(plot, v, &draws, error) && write(figure, plot, v, draws, error);
         if (ok)
             panels_note_nonfinite(figure, plot->names[v], draws);
         arena_release(plot->arena, mark);
@@ -26,24 +21,13 @@ bool panels_write(Text *out, Figure *figure, const Plot *plot, Keep keep, PanelW
     return ok;
 }
 
-bool pool_sort(SeriesSet draws, Arena *arena, Pool *pool, Error *error) {
-    size_t room = series_total(draws) + 1;
-    double *values = ARENA_NEW(arena, double, room);
-    *pool = (Pool){.order = {ARENA_NEW(arena, double, room), ARENA_NEW(arena, uint64_t, room),
-                             ARENA_NEW(arena, uint64_t, room)},
-                   .chain_of = ARENA_NEW(arena, uint32_t, room)};
-    if (!values || !pool->order.values || !pool->order.items || !pool->order.scratch ||
-        !pool->chain_of)
-        return out_of_memory(error);
-    for (size_t c = 0; c < draws.n_chains; c++) {
-        for (size_t i = 0; i < draws.chains[c].count; i++) {
-            values[pool->count] = draws.chains[c].values[i];
-            pool->chain_of[pool->count] = (uint32_t)c;
-            pool->count += isfinite(values[pool->count]) != 0;
-        }
-    }
-    Range range = range_of(draws);
-    if (pool->count > 0)
-        order_sort(values, pool->count, range.low, range.high, pool->order);
+bool panels_select(const Plot *plot, SeriesSet draws, Span span, const size_t *places, size_t count,
+                   double *values, Error *error) {
+    ArenaMark mark = arena_mark(plot->arena);
+    void *scratch = arena_alloc(plot->arena, span.count, SELECT_BYTES_PER_DRAW);
+    if (!scratch)
+        return error_set(error, ERROR_LIMIT, "these draws do not fit in the memory allowed");
+    select_places(draws, span, places, count, values, scratch);
+    arena_release(plot->arena, mark);
     return true;
 }

@@ -8,27 +8,19 @@
 
 enum { PLOT_MOST_VARIABLES = 12, PLOT_MOST_BINS = 200, PLOT_MOST_LAGS = 200 };
 
-/* How a column is shortened when Plot.stride is above 1. */
-typedef enum {
-    KEEP_SPACED,   /* one draw in every `stride` */
-    KEEP_EXTREMES, /* the lowest and the highest of every 2 * stride */
-    KEEP_LATEST,   /* the end of each chain, with no gaps */
-} Keep;
-
 /* For Plot.read: 1 at the draws whose trajectories diverged, or no chains if none can. */
 #define PLOT_DIVERGENCES ((size_t)-1)
 
 typedef struct Plot Plot;
 struct Plot {
-    const char *const *names;
+    const char *const *names; /* may hold any text */
     size_t n_variables;
     size_t n_asked; /* more than n_variables if some were left out */
-    size_t n_chains;
-    uint64_t n_draws, stride;
+    size_t n_chains, n_draws;
     size_t width, bins, lags; /* 0 bins lets the plot choose */
     Arena *arena;             /* for scratch, which is released variable by variable */
 
-    bool (*read)(const Plot *, size_t variable, Keep, SeriesSet *, Error *);
+    bool (*read)(const Plot *, size_t variable, SeriesSet *, Error *);
     /* May be NULL. Fills the exact density of `density_variable` at each x, or leaves the NaN
      * there. `bulk` holds the quartiles of its draws. */
     bool (*density)(const Plot *, const double bulk[2], const double *x, size_t count,

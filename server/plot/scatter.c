@@ -17,6 +17,8 @@ typedef struct {
 
 typedef struct {
     Margin margins[PLOT_MOST_VARIABLES];
+    double covariance[PLOT_MOST_VARIABLES * PLOT_MOST_VARIABLES];
+    size_t n_variables;
     SeriesSet divergent;
     size_t n_divergent;
     size_t dots, crosses; /* for each panel */
@@ -29,11 +31,8 @@ static double ellipse_radius(double probability) {
     return sqrt(-2 * log1p(-probability));
 }
 
-static void describe_margin(Margin *margin) {
-    SeriesSet draws = margin->draws;
-    margin->mean = describe_mean(draws);
-    margin->sd = sqrt(describe_covariance(draws, draws));
-    margin->range = range_of(draws);
+static void describe_margin(Margin *margin, SeriesSet draws, double variance) {
+    *margin = (Margin){draws, range_of(draws), describe_mean(draws), sqrt(variance)};
     range_include(&margin->range, margin->mean - ellipse_radius(0.99) * margin->sd);
     range_include(&margin->range, margin->mean + ellipse_radius(0.99) * margin->sd);
     margin->range = range_pad(margin->range, 0.04);
@@ -44,13 +43,17 @@ static bool read_cloud(Figure *figure, const Plot *plot, Cloud *cloud, Error *er
     *cloud = (Cloud){.dots = MIN(FIGURE_DOTS / pairs, PANEL_DOTS),
                      .crosses = FIGURE_CROSSES / pairs,
                      .dot_size = pairs > 1 ? 2.5 : 3.5};
-    for (size_t v = 0; v < plot->n_variables; v++) {
-        if (!plot->read(plot, v, KEEP_SPACED, &cloud->margins[v].draws, error))
+    SeriesSet draws[PLOT_MOST_VARIABLES] = {0};
+    size_t count = cloud->n_variables = plot->n_variables;
+    for (size_t v = 0; v < count; v++) {
+        if (!plot->read(plot, v, &draws[v], error))
             return false;
-        describe_margin(&cloud->margins[v]);
-        panels_note_nonfinite(figure, plot->names[v], cloud->margins[v].draws);
+        panels_note_nonfinite(figure, plot->names[v], draws[v]);
     }
-    if (!plot->read(plot, PLOT_DIVERGENCES, KEEP_SPACED, &cloud->divergent, error))
+    describe_covariance(draws, count, NULL, cloud->covariance);
+    for (size_t v = 0; v < count; v++)
+        describe_margin(&cloud->margins[v], draws[v], cloud->covariance[v * count + v]);
+    if (!plot->read(plot, PLOT_DIVERGENCES, &cloud->divergent, error))
         return false;
     for (size_t c = 0; c < cloud->divergent.n_chains; c++) {
         for (size_t i = 0; i < cloud->divergent.chains[c].count; i++)
@@ -119,6 +122,7 @@ static void write_outermost(Figure *figure, Panel panel, const Cloud *cloud, Ser
         for (size_t i = 0; i < x.chains[c].count; i++) {
             double a = x.chains[c].values[i] * x_scale, b = y.chains[c].values[i] * y_scale;
             const double reaches[DIRECTIONS] = {a, -a, b, -b, a + b, a - b, b - a, -a - b};
+#pragma GCC unroll 8
             for (size_t d = 0; d < DIRECTIONS; d++) {
                 if (!(reaches[d] > best[d].reach) || !isfinite(a + b))
                     continue;
@@ -150,8 +154,9 @@ static void write_crosses(Figure *figure, Panel panel, const Cloud *cloud, Serie
 }
 
 /* Its axes are the eigenvectors of the covariance in pixels, [a b; b c]. */
-static void write_ellipses(Figure *figure, Panel panel, const Margin *x, const Margin *y) {
-    double correlation = describe_covariance(x->draws, y->draws) / x->sd / y->sd;
+static void write_ellipses(Figure *figure, Panel panel, const Margin *x, const Margin *y,
+                           double covariance) {
+    double correlation = covariance / x->sd / y->sd;
     double across = axis_length(panel.x, x->sd), down = axis_length(panel.y, y->sd);
     double a = across * across, b = correlation * across * down, c = down * down;
     if (!isfinite(a + b + c))
@@ -174,13 +179,13 @@ static void write_pair(Figure *figure, Panel panel, const Cloud *cloud, size_t a
     write_dots(figure, panel, cloud, x->draws, y->draws);
     if (series_total(x->draws) > cloud->dots)
         write_outermost(figure, panel, cloud, x->draws, y->draws);
-    write_ellipses(figure, panel, x, y);
+    write_ellipses(figure, panel, x, y, cloud->covariance[across * cloud->n_variables + up]);
     if (cloud->n_divergent > 0)
         write_crosses(figure, panel, cloud, x->draws, y->draws);
 }
 
 bool plot_scatter(Text *out, const Plot *plot, Error *error) {
-    Figure figure = figure_of_draws("Scatter plot", plot, KEEP_SPACED);
+    Figure figure = figure_of_draws("Scatter plot", plot);
     Cloud cloud;
     bool ok = read_cloud(&figure, plot, &cloud, error);
     if (ok) {
@@ -220,7 +225,7 @@ static void write_cell(Figure *figure, const Plot *plot, const Cloud *cloud, Box
 
 bool plot_corner(Text *out, const Plot *plot, Error *error) {
     enum { GAP = 8 };
-    Figure figure = figure_of_draws("Corner plot", plot, KEEP_SPACED);
+    Figure figure = figure_of_draws("Corner plot", plot);
     Cloud cloud;
     bool ok = read_cloud(&figure, plot, &cloud, error);
     size_t count = ok ? plot->n_variables : 0;

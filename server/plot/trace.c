@@ -4,20 +4,22 @@
 
 enum { FIGURE_POINTS = 28000, TRACE_CHAINS = 1000 };
 
-static void write_stretch(Pen *pen, Series chain, size_t first, size_t end, double stride) {
+static void write_stretch(Pen *pen, Series chain, size_t first, size_t end) {
     size_t lowest = first, highest = first;
+    double low = INFINITY, high = -INFINITY;
     for (size_t i = first; i < end; i++) {
-        if (!isfinite(chain.values[i]))
+        double x = chain.values[i];
+        if ((x >= low && x < high) || !isfinite(x))
             continue;
-        if (!isfinite(chain.values[lowest]))
-            lowest = highest = i;
-        lowest = chain.values[i] < chain.values[lowest] ? i : lowest;
-        highest = chain.values[i] >= chain.values[highest] ? i : highest;
+        lowest = x < low ? i : lowest;
+        highest = x >= high ? i : highest;
+        low = MIN(low, x);
+        high = MAX(high, x);
     }
     size_t earlier = MIN(lowest, highest), later = MAX(lowest, highest);
-    pen_to(pen, 1 + (double)earlier * stride, chain.values[earlier]);
+    pen_to(pen, 1 + (double)earlier, chain.values[earlier]);
     if (later > earlier)
-        pen_to(pen, 1 + (double)later * stride, chain.values[later]);
+        pen_to(pen, 1 + (double)later, chain.values[later]);
 }
 
 static bool write_panel(Figure *figure, const Plot *plot, size_t variable, SeriesSet draws,
@@ -29,7 +31,7 @@ static bool write_panel(Figure *figure, const Plot *plot, size_t variable, Serie
         longest = MAX(longest, draws.chains[c].count);
     PanelSettings settings = {.title = plot->names[variable],
                               .x_title = "Draw",
-                              .x = {0, (double)(longest * plot->stride)},
+                              .x = {0, (double)longest},
                               .y = range_pad(range_of(draws), 0.04),
                               .x_is_whole = true};
     Panel panel = figure_panel(figure, variable, plot->n_variables, &settings);
@@ -42,8 +44,7 @@ static bool write_panel(Figure *figure, const Plot *plot, size_t variable, Serie
         for (size_t c = colour; c < draws.n_chains; c += N_COLOURS) {
             Series chain = draws.chains[c];
             for (size_t first = 0; first < chain.count; first += length)
-                write_stretch(&pen, chain, first, MIN(first + length, chain.count),
-                              (double)plot->stride);
+                write_stretch(&pen, chain, first, MIN(first + length, chain.count));
             pen_lift(&pen);
         }
         pen_end(&pen);
@@ -52,9 +53,9 @@ static bool write_panel(Figure *figure, const Plot *plot, size_t variable, Serie
 }
 
 bool plot_trace(Text *out, const Plot *plot, Error *error) {
-    Figure figure = figure_of_draws("Trace plot", plot, KEEP_EXTREMES);
+    Figure figure = figure_of_draws("Trace plot", plot);
     figure_chain_keys(&figure, KEY_LINE, plot->n_chains);
     if (plot->n_chains > TRACE_CHAINS)
         figure_note(&figure, "The first %d chains are drawn.", TRACE_CHAINS);
-    return panels_write(out, &figure, plot, KEEP_EXTREMES, write_panel, error);
+    return panels_write(out, &figure, plot, write_panel, error);
 }

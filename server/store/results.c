@@ -1,8 +1,9 @@
 /* The record of a job's layout. */
 #include "store/internal.h"
 #include "store/names.h"
+#include "util/number.h"
 
-#include <stdio.h>
+#include <string.h>
 
 enum { LAYOUT_VERSION = 2 };
 
@@ -19,13 +20,20 @@ size_t layout_variable_at(const JobLayout *layout, size_t output) {
 void layout_output_name(const JobLayout *layout, size_t output, char *name, size_t capacity) {
     const Variable *variable = &layout->variables[layout_variable_at(layout, output)];
     size_t cell = output - variable->first;
-    size_t length = (size_t)snprintf(name, capacity, "%s", variable->name);
-    for (int d = 0; d < variable->rank && length < capacity; d++) {
+    size_t length = strnlen(variable->name, capacity - 1);
+    memcpy(name, variable->name, length);
+    for (int d = 0; d < variable->rank; d++) {
         size_t extent = (size_t)variable->dims[d];
-        length += (size_t)snprintf(name + length, capacity - length, "%c%zu%s", d ? ',' : '[',
-                                   cell % extent + 1, d + 1 == variable->rank ? "]" : "");
+        char index[1 + NUMBER_BYTES] = {d ? ',' : '['};
+        size_t size = 1 + number_format(index + 1, (double)(cell % extent + 1));
+        if (d + 1 == variable->rank)
+            index[size++] = ']';
+        size = MIN(size, capacity - 1 - length);
+        memcpy(name + length, index, size);
+        length += size;
         cell /= extent;
     }
+    name[length] = '\0';
 }
 
 bool layout_saves_stats(const JobLayout *layout) {

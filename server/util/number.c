@@ -88,6 +88,23 @@ size_t number_format(char out[NUMBER_BYTES], double number) {
     return (size_t)(end - out);
 }
 
+size_t number_format_fixed(char out[NUMBER_BYTES], double number, int places) {
+    double scale = 1;
+    for (int i = 0; i < places; i++)
+        scale *= 10;
+    char digits[NUMBER_BYTES], *end = digits + sizeof digits, *at = end;
+    *--at = '\0';
+    long long rest = llrint(fabs(number) * scale);
+    for (int i = 0; rest > 0 || i <= places; i++, rest /= 10) {
+        if (i == places && i > 0)
+            *--at = '.';
+        *--at = (char)('0' + rest % 10);
+    }
+    if (signbit(number))
+        *--at = '-';
+    return spell(out, at);
+}
+
 static bool is_word(const char *text, size_t length, const char *word) {
     return length == strlen(word) && strncasecmp(text, word, length) == 0;
 }

@@ -48,6 +48,11 @@ void text_add_char(Text *text, char character) {
     text->length++;
 }
 
+void text_add_spaces(Text *text, int count) {
+    for (int i = 0; i < count; i++)
+        text_add_char(text, ' ');
+}
+
 void text_add_number(Text *text, double number) {
     char *end = reserve(text, NUMBER_BYTES);
     if (end)

@@ -15,6 +15,8 @@ typedef struct {
 void text_add(Text *, const char *string);
 void text_add_bytes(Text *, const void *bytes, size_t length);
 void text_add_char(Text *, char);
+/* None if the count is negative. */
+void text_add_spaces(Text *, int count);
 /* As number_format spells it. */
 void text_add_number(Text *, double);
 /* Puts a comma between them, and `quote`, unless that is NUL, around any that is not finite. */

@@ -129,8 +129,7 @@ static void every_divergence_is_marked(void **state) {
     assert_int_equal(crosses, divergences);
 }
 
-/* More draws than a plot holds at once. */
-static void long_chains_are_shortened(void **state) {
+static void long_chains_use_every_draw(void **state) {
     const char *id =
         fit(*state, "parameters{real x;}model{x~std_normal();}",
             ",'chains':2,'draws':1050001,'report_every':1000,'sampler':{'method':'mh'}");
@@ -145,8 +144,11 @@ static void long_chains_are_shortened(void **state) {
     assert_float_equal(low, reply_number(ends, "variables.0.histogram.edges.0"), 0.01);
     assert_float_equal(high, reply_number(ends, "variables.0.histogram.edges.1"), 0.01);
     assert_true(fabs(points[count - 1].x - 1050001) < 5000);
-    assert_non_null(strstr(plot(*state, id, "acf", ""), "last 1/2"));
-    assert_non_null(strstr(plot(*state, id, "scatter", ""), "One draw in 2"));
+    points = svg_values(plot(*state, id, "scatter", ""), "dots", &count);
+    double farthest = 0;
+    for (size_t i = 0; i < count; i++)
+        farthest = fmax(farthest, points[i].x);
+    assert_float_equal(farthest, high, 0.01);
     svg_pixels(plot(*state, id, "progress", ""), "chain", &count);
     assert_in_range(count, 4 * 2 * 200, 4 * 2 * 300);
     expect_status(daemon_delete(*state, "/v1/jobs/%s", id), 204);
@@ -205,7 +207,7 @@ int main(void) {
         cmocka_unit_test(a_prediction_has_no_density_from_its_new_data),
         cmocka_unit_test(variables_are_chosen_or_checked),
         cmocka_unit_test(every_divergence_is_marked),
-        cmocka_unit_test(long_chains_are_shortened),
+        cmocka_unit_test(long_chains_use_every_draw),
         cmocka_unit_test(running_jobs_can_be_watched),
         cmocka_unit_test(progress_has_a_text_form),
         cmocka_unit_test(every_file_of_the_dashboard_is_served),

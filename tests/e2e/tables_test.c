@@ -222,6 +222,9 @@ static void labels_stay_text_and_outlive_a_restart(void **state) {
     expect_contains(text, "name  label  ");
     expect_contains(text, "\na[1]  =A1    3");
     expect_contains(text, "\na[3]  \u00e9 b    3");
+    const char *svg = daemon_get(daemon, "/v1/jobs/%s/plots/trace.svg?variables=a", id)->body;
+    expect_contains(svg, ">a[1] (=A1)</text>");
+    expect_contains(svg, ">a[3] (\u00e9 b)</text>");
 }
 
 /* Large enough for many reads, and for the values to be freed before the job has run. */

@@ -339,12 +339,23 @@ static void histograms_count_every_finite_draw(void **state) {
     assert_int_equal(describe_histogram((SeriesSet){chains, 1}, 4, counts).n_bins, 0);
 }
 
-static void covariance_and_ebfmi_follow_their_formulas(void **state) {
-    (void)state;
+static void covariance_follows_its_formula(void **state) {
     Series a[] = {{(double[]){1e9 + 1, 1e9 + 2}, 2}, {(double[]){1e9 + 6}, 1}};
     Series b[] = {{(double[]){4, 2}, 2}, {(double[]){0}, 1}};
-    assert_near(describe_covariance((SeriesSet){a, 2}, (SeriesSet){b, 2}), -5, 1e-12);
-    assert_near(describe_ebfmi((Series){(double[]){1, 2, 6}, 3}), 17.0 / 14, 1e-12);
+    double matrix[4];
+    describe_covariance((SeriesSet[]){{a, 2}, {b, 2}}, 2, NULL, matrix);
+    for (size_t i = 0; i < COUNT_OF(matrix); i++)
+        assert_near(matrix[i], ((double[]){7, -5, -5, 4})[i], 1e-12);
+
+    /* Longer than a stretch; and a NaN spoils only its own row and column. */
+    double *x = simulate((Recipe){1, 20000, 0.5, 0, remote}), *y = calloc(20000, sizeof *y);
+    y[9000] = NAN;
+    describe_covariance((SeriesSet[]){{&(Series){x, 20000}, 1}, {&(Series){y, 20000}, 1}}, 2, NULL,
+                        matrix);
+    assert_near(sqrt(matrix[0]), summarize(state, x, 1, 20000).column.sd, 1e-9);
+    assert_true(isnan(matrix[1]) && isnan(matrix[2]) && isnan(matrix[3]));
+    free(x);
+    free(y);
 }
 
 static int make_summarizer(void **state) {
@@ -371,7 +382,7 @@ int main(void) {
         cmocka_unit_test(autocovariances_equal_their_sums),
         cmocka_unit_test(autocorrelations_match_r),
         cmocka_unit_test(histograms_count_every_finite_draw),
-        cmocka_unit_test(covariance_and_ebfmi_follow_their_formulas),
+        cmocka_unit_test(covariance_follows_its_formula),
     };
     return cmocka_run_group_tests(tests, make_summarizer, free_summarizer);
 }

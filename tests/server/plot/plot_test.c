@@ -24,9 +24,8 @@ typedef struct {
     double *x, *y, *divergent;
 } Sample;
 
-static bool read_sample(const Plot *plot, size_t variable, Keep keep, SeriesSet *draws,
-                        Error *error) {
-    (void)keep, (void)error;
+static bool read_sample(const Plot *plot, size_t variable, SeriesSet *draws, Error *error) {
+    (void)error;
     const Sample *sample = plot->context;
     const double *values = variable == PLOT_DIVERGENCES ? sample->divergent
                            : variable % 2               ? sample->y
@@ -48,7 +47,6 @@ static void begin(Sample *sample, size_t n_chains, size_t length) {
                                 .n_variables = 1,
                                 .n_chains = n_chains,
                                 .n_draws = total,
-                                .stride = 1,
                                 .width = 880,
                                 .lags = 50,
                                 .arena = &sample->arena,
@@ -224,6 +222,30 @@ static void ranks_show_a_stray_chain_and_not_ties(void **state) {
     end(&sample);
 }
 
+static void any_label_stays_text(void **state) {
+    (void)state;
+    Sample sample;
+    begin(&sample, 1, 10);
+    char name[400] = "</text>\x01\xEF\xBF\xBF&";
+    for (size_t at = strlen(name); at + 3 < sizeof name; at += 3)
+        memcpy(name + at, "\u20ac", 4);
+    sample.plot.names = (const char *[]){name};
+    sample.x[0] = NAN; /* for a note that names it */
+    for (sample.plot.width = 400; sample.plot.width < 450; sample.plot.width += 7) {
+        text_clear(&sample.svg);
+        assert_true(plot_trace(&sample.svg, &sample.plot, &(Error){0}));
+        svg_check(sample.svg.bytes);
+        assert_non_null(strstr(sample.svg.bytes, ">&#60;/text&#62;  &#38;\u20ac"));
+        for (const char *at = sample.svg.bytes; *at; at++) {
+            if (strncmp(at, "\u20ac", 3) == 0)
+                at += 2;
+            else
+                assert_true(*at == '\n' || (*at >= ' ' && *at <= '~'));
+        }
+    }
+    end(&sample);
+}
+
 static void any_doubles_can_be_drawn(void **state) {
     (void)state;
     static const double odd[] = {0,       1,        1 + DBL_EPSILON, NAN,   INFINITY,
@@ -248,6 +270,7 @@ int main(void) {
         cmocka_unit_test(bars_have_the_height_of_the_density),
         cmocka_unit_test(autocorrelation_falls_as_it_should),
         cmocka_unit_test(ranks_show_a_stray_chain_and_not_ties),
+        cmocka_unit_test(any_label_stays_text),
         cmocka_unit_test(any_doubles_can_be_drawn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -149,6 +149,19 @@ static void numbers_are_the_shortest_and_nearest(void **state) {
     }
 }
 
+static void fixed_numbers_are_those_of_printf(void **state) {
+    (void)state;
+    Rng rng = rng_stream(5, 0);
+    for (int i = 0; i < 20000; i++) {
+        int places = i % 20;
+        double number = rng_normal(&rng) * pow(10, i / 20 % 10 - 2 - places);
+        char text[NUMBER_BYTES], wanted[NUMBER_BYTES];
+        assert_int_equal(number_format_fixed(text, number, places),
+                         snprintf(wanted, sizeof wanted, "%.*f", places, number));
+        assert_string_equal(text, wanted);
+    }
+}
+
 static void extremes_read_back(void **state) {
     (void)state;
     const double extremes[] = {DBL_TRUE_MIN, 3 * DBL_TRUE_MIN, DBL_MIN - DBL_TRUE_MIN,
@@ -202,6 +215,7 @@ int main(void) {
         cmocka_unit_test(decimals_are_read_as_strtod_reads_them),
         cmocka_unit_test(short_numbers_are_written_short),
         cmocka_unit_test(numbers_are_the_shortest_and_nearest),
+        cmocka_unit_test(fixed_numbers_are_those_of_printf),
         cmocka_unit_test(extremes_read_back),
         cmocka_unit_test(damaged_text_is_read_or_refused),
         cmocka_unit_test(strings_are_written_as_valid_utf8),

@@ -1,4 +1,4 @@
-/* What a plot reads of a job. These are Plot's callbacks, and a PlotJob is its context. */
+/* The exact density of a plot's variable. A PlotJob is the context of Plot's callbacks. */
 #pragma once
 
 #include "api/columns.h"
@@ -13,8 +13,6 @@ typedef struct {
     uint64_t *counts; /* of each chain's draws, fixed when the request began */
     Columns columns;  /* one for each of the plot's variables */
 } PlotJob;
-
-bool plot_read_draws(const Plot *, size_t variable, Keep, SeriesSet *, Error *);
 
 /* Whether a column is the model's only parameter. */
 bool plot_has_density(const JobLayout *, size_t column);
