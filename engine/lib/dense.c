@@ -178,10 +178,12 @@ void dense_fill(size_t count, double number, double *x) {
 }
 
 bool dense_is_finite(size_t count, const double *x) {
+    const uint64_t exponent = UINT64_C(0x7FF) << 52;
+    uint64_t carries = 0; /* adding 1 to an exponent of all ones sets the sign bit */
+#pragma omp simd reduction(| : carries)
     for (size_t i = 0; i < count; i++)
-        if (!isfinite(x[i]))
-            return false;
-    return true;
+        carries |= (real_bits(real_constant(x[i])) & exponent) + (UINT64_C(1) << 52);
+    return carries >> 63 == 0;
 }
 
 void *dense_start(const void *settings, Arena *arena) {

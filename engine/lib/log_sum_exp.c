@@ -1,5 +1,7 @@
 /* Sums of exponentials, shifted by the largest term so that none overflows. */
-#include "lib/func/rows.h"
+#include "lib/each.h"
+#include "lib/formula.h"
+#include "lib/matrix.h"
 
 #include <math.h>
 

@@ -61,6 +61,9 @@ Real matrix_determinant(Graph *, Arena *, Matrix);
 /* log |det A| */
 Real matrix_log_determinant(Graph *, Arena *, Matrix);
 
+/* Combines pairwise, so that equal levels form batches. `count` is at least 1. */
+Real reals_reduce(Graph *, Arena *, Real (*combine)(Graph *, Real, Real), const Real *x,
+                  size_t count);
 /* Running sums, in place. */
 void reals_accumulate(Graph *, Real *x, size_t count);
 

@@ -1,5 +1,6 @@
 /* A model as one chain sees it. */
 #include "lang/lang.h"
+#include "lib/dense.h"
 #include "model/internal.h"
 
 #include <math.h>
@@ -21,21 +22,12 @@ static Eval with_source(const ModelTarget *self, Eval eval, Error *error) {
     return eval;
 }
 
-static bool all_finite(const double *x, size_t count) {
-    const uint64_t exponent = UINT64_C(0x7FF) << 52;
-    uint64_t carries = 0; /* adding 1 to an exponent of all ones sets the sign bit */
-#pragma omp simd reduction(| : carries)
-    for (size_t i = 0; i < count; i++)
-        carries |= (real_bits(real_constant(x[i])) & exponent) + (UINT64_C(1) << 52);
-    return carries >> 63 == 0;
-}
-
 static Eval log_density(Target *target, Space space, const double *x, double *lp, double *gradient,
                         Error *error) {
     ModelTarget *self = (ModelTarget *)target;
     Eval eval = routine_gradient(self->densities[space], x, lp, gradient, error);
     if (eval == EVAL_OK && isfinite(*lp) &&
-        (!gradient || all_finite(gradient, model_space_size(self->model, space))))
+        (!gradient || dense_is_finite(model_space_size(self->model, space), gradient)))
         return EVAL_OK;
     *lp = -INFINITY;
     return eval == EVAL_FAIL ? with_source(self, eval, error) : EVAL_REJECT;

@@ -57,6 +57,9 @@ REFUSALS(tokens, ERROR_PROGRAM,
     {"@\xFF\xFEm", "UTF-8"})
 
 REFUSALS(syntax, ERROR_PROGRAM,
+    {"data { array[2] @array[2] real x; }", "with one 'array'"},
+    {"data { array[2] real x@[2]; }", "in the brackets after 'array'"},
+    {"model { real @f(real x) { return x; } }", "only at the top of the 'functions' block"},
     {"data {\n  int N@\n  real y;\n}", "expected ';' after the declaration"},
     {"model { { real x; x = 1 @} }", "expected ';'"},
     {"model @{ if (1) {}", "never closed"},
@@ -135,6 +138,10 @@ REFUSALS(names, ERROR_PROGRAM,
     {"data { real @x_lupdf; }", "cannot end in"})
 
 REFUSALS(types, ERROR_PROGRAM,
+    {"model { print([1]' @/ [2]'); }", "'./' divides cell by cell"},
+    {"model { print(1.5 @% 2); }", "fmod() for reals"},
+    {"model { print(@append_row(1, 2, 3, 4)); }", "'append_row' cannot take (int, int, int, int)"},
+    {"functions { real @f_lpdf() { return 0; } }", "needs a first argument"},
     {"model { int n = @1.0; }", "cannot assign real to 'n'"},
     {"model { int n; n @+= 1.0; }", "cannot assign real to 'n'"},
     {"model { vector[2] v = @[1, 2]; }", "cannot assign row_vector"},

@@ -115,3 +115,15 @@ transformed data { real z = 0; }
 parameters { real x; }
 model { z ~ normal(0, z); }
 // at 2: rejects sigma is 0
+
+// case: a unit vector of another length
+transformed data { unit_vector[2] u = [1, 1]'; }
+// refused: u has squares that sum to 2
+
+// case: a positive ordered vector that starts below 0
+transformed data { array[2] positive_ordered[2] v = {[1, 2]', [-1, 2]'}; }
+// refused: v[2,1] is -1, but must be at least 0
+
+// case: a factor of a correlation matrix with a long row
+transformed data { cholesky_factor_corr[2] L = [[1, 0], [1, 1]]; }
+// refused: L has squares that sum to 2 in row 2

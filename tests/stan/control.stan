@@ -231,3 +231,25 @@ model {
   target += k * x;
 }
 // at 2: lp 24
+
+// case: branches that give different sizes
+// interpreted
+functions { vector pick(real x) { if (x > 0) return [x]'; return [1, x]'; } }
+parameters { real x; }
+model { target += sum(pick(x)); }
+// at 2: lp 2
+// at -2: lp -1
+
+// case: the same, after a question mark
+// interpreted
+parameters { real x; }
+model { target += sum(x > 0 ? [x]' : [1, x]'); }
+// at 2: lp 2
+// at -2: lp -1
+
+// case: a right side of && that always fails
+transformed data { array[1] int one = {1}; }
+parameters { real x; }
+model { target += x + (x > 0 && one[2]); }
+// at -2: lp -2
+// at 2: fails index 2 is out of range for one

@@ -100,3 +100,13 @@ generated quantities {
 parameters { real x; }
 model { target += ordered_constrain({{{{[0, 0]', [x, 0]'}}}})[1, 1, 1, 2, 2]; }
 // at 2: lp 3
+
+// case: assigning through a row of a matrix
+parameters { real x; }
+model {
+  matrix[2, 3] m = rep_matrix(1, 2, 3);
+  m[2][3] += x;
+  m[1][1:2] = [3, x];
+  target += [1, 10] * m * [1, 2, 3]';
+}
+// at 2: lp 130

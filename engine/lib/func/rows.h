@@ -56,9 +56,5 @@ static inline Value result_new(const Call *call, const int *dims) {
 /* x, once it is known to fit 32 bits. */
 Real real_checked_int(Graph *, Real x);
 
-/* Combines pairwise, so that equal levels form batches. `count` is at least 1. */
-Real reals_reduce(Graph *, Arena *, Real (*combine)(Graph *, Real, Real), const Real *x,
-                  size_t count);
-
 /* The body of `*`, for two containers. */
 Value product_of_containers(const Call *);

@@ -43,10 +43,28 @@ static void a_full_pool_refuses_only_large_holders(void **state) {
     assert_int_equal(pool.used, 0);
 }
 
+static void only_allocations_with_a_block_of_their_own_are_dropped(void **state) {
+    (void)state;
+    Budget budget = {.limit = 8 * MB};
+    Arena arena = {.budget = &budget};
+    char *kept = arena_printf(&arena, "kept");
+    size_t before = budget.used;
+    void *large = arena_alloc(&arena, 1, MB), *growable = arena_resize(&arena, NULL, 2, MB);
+    arena_drop(&arena, large);
+    assert_int_equal(budget.used, before + 2 * MB);
+    arena_drop(&arena, growable);
+    arena_drop(&arena, kept + 1);
+    assert_int_equal(budget.used, before);
+    assert_string_equal(arena_printf(&arena, "%s too", kept), "kept too");
+    arena_free(&arena);
+    assert_int_equal(budget.used, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(released_memory_comes_back_zeroed_and_uncharged),
         cmocka_unit_test(a_full_pool_refuses_only_large_holders),
+        cmocka_unit_test(only_allocations_with_a_block_of_their_own_are_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
