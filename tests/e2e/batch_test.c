@@ -33,10 +33,7 @@ static const Reply *await_batch(Daemon *daemon, const char *id) {
 }
 
 static void await_count(Daemon *daemon, const char *id, const char *path, double least) {
-    for (int i = 0; reply_number(daemon_get(daemon, "/v1/batches/%s", id), path) < least; i++) {
-        assert_true(i < 12000);
-        usleep(5000);
-    }
+    AWAIT(reply_number(daemon_get(daemon, "/v1/batches/%s", id), path) >= least);
 }
 
 static const char *results(Daemon *daemon, const char *id, const char *query) {
@@ -213,10 +210,7 @@ static void cancelling_deleting_and_expiring_take_every_item(void **state) {
     await_metric(daemon, "mcmcd_jobs_waiting 0");
 
     id = submit(daemon, QUICK ", 'ttl_s': 0.01", "", 3);
-    for (int i = 0; daemon_get(daemon, "/v1/batches/%s", id)->status == 200; i++) {
-        assert_true(i < 3000);
-        usleep(20000);
-    }
+    await_status(daemon, daemon_printf(daemon, "/v1/batches/%s", id), 404);
 }
 
 static double iterations(Daemon *daemon, const char *id) {

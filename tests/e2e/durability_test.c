@@ -1,26 +1,17 @@
 /* Shutdown, crashes, a full disk, and who may open a database. */
-#include "support/jobs.h"
-
 #include "db/db.h"
+#include "support/suite.h"
 
-#include <setjmp.h>
 #include <signal.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
-
-#include <cmocka.h>
 
 /* 4 kB a draw. */
 #define BULKY_JOB                                                                       \
     "{'model': {'stan': 'parameters { real x; } model { x ~ normal(0, 1); } generated " \
     "quantities { vector[500] y = rep_vector(1, 500); }'}, 'seed': 1, 'chains': 1"
-#define ENDLESS_JOB "{'model': {'stan': 'transformed data " ENDLESS_LOOP "'}"
+#define SPINNING_JOB "{'model': {'stan': 'transformed data " ENDLESS_LOOP "'}"
 
 static int set_up(void **state) {
     *state = daemon_new("--workers", "1", NULL);
@@ -51,7 +42,7 @@ static void sigterm_checkpoints_and_answers_those_who_wait(void **state) {
     Daemon *daemon = *state;
     daemon_launch(daemon);
     const char *id = daemon_submit(daemon, daemon_json(daemon, LONG_JOB ", 'chains': 1}"));
-    daemon_submit(daemon, daemon_json(daemon, ENDLESS_JOB "}"));
+    daemon_submit(daemon, daemon_json(daemon, SPINNING_JOB "}"));
     Call wait = {.method = "GET", .path = daemon_printf(daemon, "/v1/jobs/%s?wait=300", id)};
     int waiter = client_send(daemon->port, wait);
     await_metric(daemon, "mcmcd_clients_waiting 1");
@@ -82,7 +73,7 @@ static void only_crashes_of_its_own_thread_fail_a_job(void **state) {
     Daemon *daemon = *state;
     daemon->before_exec = forbid_core_files;
     daemon_launch(daemon);
-    const char *id = daemon_submit(daemon, daemon_json(daemon, ENDLESS_JOB "}"));
+    const char *id = daemon_submit(daemon, daemon_json(daemon, SPINNING_JOB "}"));
     /* Two crashes of its own, then other deaths, then its third. */
     enum { OWN, OTHER_THREAD, KILL } deaths[] = {OWN, OWN, OTHER_THREAD, KILL, OWN};
     for (size_t i = 0; i < COUNT_OF(deaths); i++) {
@@ -147,13 +138,13 @@ static void a_full_disk_only_holds_work_up(void **state) {
 static void a_clean_exit_keeps_the_reserve_but_no_commit_in_it(void **state) {
     Daemon *daemon = *state;
     daemon_launch(daemon);
-    const char *old = reply_string(daemon_fit(daemon, daemon_json(daemon, SMALL_JOB "}")), "id");
+    const char *old = daemon_fit_id(daemon, SMALL_JOB "}");
     const char *backup = daemon_printf(daemon, "%s/backup", daemon->folder);
     Error error;
     Db *db = db_open(daemon->database, DB_READER, &error);
     assert_true(db && db_execute(db, "VACUUM INTO $1", DB_ARGS(DB_TEXT(backup)), &error));
     db_close(db);
-    const char *lost = reply_string(daemon_fit(daemon, daemon_json(daemon, SMALL_JOB "}")), "id");
+    const char *lost = daemon_fit_id(daemon, SMALL_JOB "}");
     daemon_terminate(daemon);
     struct stat log, index;
     assert_int_equal(stat(daemon_printf(daemon, "%s-wal", daemon->database), &log), 0);
@@ -182,10 +173,8 @@ static void deleting_and_expiry_give_space_back(void **state) {
     const char *brief =
         daemon_submit(daemon, daemon_json(daemon, BULKY_JOB ", 'draws': 1500, 'ttl_s': 0.01}"));
     expect_status(daemon_delete(daemon, "/v1/jobs/%s", kept), 204);
-    for (int i = 0;
-         daemon_get(daemon, "/v1/jobs/%s", brief)->status != 404 || size_on_disk(daemon) > 3000000;
-         i++, usleep(50000))
-        assert_true(i < 1200);
+    await_gone(daemon, brief);
+    AWAIT(size_on_disk(daemon) <= 3000000);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, daemon_teardown)

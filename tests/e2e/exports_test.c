@@ -6,16 +6,12 @@
 enum { NPY_HEADER = 192 };
 
 static const char *fit(Daemon *daemon, const char *method) {
-    return reply_string(
-        daemon_fit(
-            daemon,
-            daemon_json(
-                daemon,
-                "{'model': {'stan': 'parameters { real a; } model { a ~ normal(0, 1); }"
-                " generated quantities { matrix[2, 2] m = [[11, 12], [21, 22]]; }'},"
-                " 'sampler': {'method': '%s'}, 'chains': 2, 'draws': 9, 'thin': 2, 'seed': 5}",
-                method)),
-        "id");
+    return daemon_fit_id(
+        daemon,
+        "{'model': {'stan': 'parameters { real a; } model { a ~ normal(0, 1); }"
+        " generated quantities { matrix[2, 2] m = [[11, 12], [21, 22]]; }'},"
+        " 'sampler': {'method': '%s'}, 'chains': 2, 'draws': 9, 'thin': 2, 'seed': 5}",
+        method);
 }
 
 static void npy_holds_the_same_bits_as_json(void **state) {
@@ -89,10 +85,7 @@ static void a_stopped_job_is_cut_to_its_shortest_chain(void **state) {
         daemon,
         daemon_json(daemon,
                     "{'model': {'name': 'normal'}, 'chains': 3, 'draws': 1e6, 'thin': 500}"));
-    for (const Reply *draws;
-         (draws = daemon_get(daemon, "/v1/jobs/%s/draws.json?limit=1", id))->status != 200 ||
-         reply_count(draws, "chains.0.draws") == 0;)
-        usleep(20000);
+    await_committed_draw(daemon, id);
     expect_status(daemon_post(daemon, "", "/v1/jobs/%s/cancel", id), 200);
     const Reply *json = daemon_get(daemon, "/v1/jobs/%s/draws.json?variables=x", id);
     int shortest = INT32_MAX;

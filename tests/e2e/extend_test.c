@@ -7,8 +7,7 @@
 #define SLOW_MODEL MODEL ", 'chains': 2, 'sampler': {'method': 'mh'}, 'thin': 1000"
 
 static const char *fit(Daemon *daemon, const char *keys, int draws) {
-    const char *job = daemon_json(daemon, "{%s, 'draws': %d}", keys, draws);
-    return reply_string(daemon_fit(daemon, job), "id");
+    return daemon_fit_id(daemon, "{%s, 'draws': %d}", keys, draws);
 }
 
 static const Reply *extend(Daemon *daemon, const char *id, double draws) {
@@ -101,8 +100,7 @@ static void time_limits_start_again(void **state) {
     expect_status(extend(daemon, brief, 1e6), 202);
     expect_problem(daemon_get(daemon, "/v1/jobs/%s/summary", brief), 409, NULL, "summary");
     const char *witness = fit(daemon, SLOW_MODEL ", 'ttl_s': 1.5", 2);
-    while (daemon_get(daemon, "/v1/jobs/%s", witness)->status == 200)
-        usleep(20000);
+    await_gone(daemon, witness);
     assert_string_equal(job_state(daemon, brief), "running");
     expect_status(daemon_delete(daemon, "/v1/jobs/%s", brief), 204);
 }

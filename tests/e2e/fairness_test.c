@@ -1,15 +1,7 @@
 /* Nobody is starved, anything can be stopped, and clients may do it all at once. */
-#include "support/jobs.h"
+#include "support/suite.h"
 
 #include <pthread.h>
-#include <setjmp.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include <cmocka.h>
 
 #define PARAMETER "parameters { real x; } "
 #define MODEL "model { x ~ normal(0, 1); } "
@@ -87,10 +79,7 @@ static void one_long_call_holds_up_neither_cancel_nor_shutdown(void **state) {
         "matrix[3000, 3000] m = add_diag(rep_matrix(1, 3000, 3000), v), e; "
         "print(1); while (1) e = eigenvectors_sym(m); } " PARAMETER MODEL "'}";
     const char *id = daemon_submit(daemon, daemon_json(daemon, "{%s}", model));
-    for (int tries = 0; !*daemon_get(daemon, "/v1/jobs/%s/log", id)->body; tries++) {
-        assert_true(tries < 1000);
-        usleep(50000);
-    }
+    AWAIT(*daemon_get(daemon, "/v1/jobs/%s/log", id)->body);
     cancel(daemon, id);
     await_metric(daemon, "mcmcd_workers_busy 1");
     daemon_terminate(daemon);

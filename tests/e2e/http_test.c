@@ -80,7 +80,7 @@ static void replies_too_large_to_build_are_refused(void **state) {
     (void)state;
     Daemon *daemon = daemon_start(NULL);
     const char *job = "{'model': {'name': 'normal'}, 'chains': 25, 'draws': 2, 'warmup': 0}";
-    const char *id = reply_string(daemon_fit(daemon, daemon_json(daemon, "%s", job)), "id");
+    const char *id = daemon_fit_id(daemon, "%s", job);
     const char *names = "x", *quantiles = "0";
     for (int i = 1; i < 500; i++)
         names = daemon_printf(daemon, "%s,x", names);
@@ -109,10 +109,7 @@ static void connections_past_the_limit_are_told_so(void **state) {
     expect_problem(reply, 429, NULL, "--max-connections");
     expect_contains(reply->head, "Retry-After: ");
     close(held);
-    for (int tries = 0; daemon_get(daemon, "/healthz")->status != 200; tries++) {
-        assert_true(tries < 1000);
-        usleep(20000);
-    }
+    await_status(daemon, "/healthz", 200);
     daemon_stop(daemon);
 }
 
@@ -154,7 +151,7 @@ static void a_client_that_leaves_stops_waiting(void **state) {
 
 static const char *fit_for_export(Daemon *daemon) {
     const char *job = "{'model': {'name': 'normal'}, 'draws': 2000, 'warmup': 20}";
-    return reply_string(daemon_fit(daemon, daemon_json(daemon, "%s", job)), "id");
+    return daemon_fit_id(daemon, "%s", job);
 }
 
 /* The export is far larger than the sockets' buffers. */

@@ -72,10 +72,8 @@ static void waiting_ends_with_the_time_or_with_the_job(void **state) {
 
 static void progress_pages_through_its_history(void **state) {
     Daemon *daemon = *state;
-    const char *id = reply_string(
-        daemon_fit(daemon, daemon_json(daemon, "{'model': {'name': 'normal'}, 'chains': 2, "
-                                               "'warmup': 100, 'draws': 600, 'report_every': 1}")),
-        "id");
+    const char *id = daemon_fit_id(daemon, "{'model': {'name': 'normal'}, 'chains': 2, "
+                                           "'warmup': 100, 'draws': 600, 'report_every': 1}");
     const Reply *page = daemon_get(daemon, "/v1/jobs/%s/progress", id);
     assert_true(reply_number(page, "fraction") == 1);
     assert_string_equal(reply_string(page, "chains.1.phase"), "sampling");
@@ -100,13 +98,7 @@ static void a_running_job_is_followed_exported_and_deleted(void **state) {
     assert_string_equal(reply_string(next, "state"), "running");
     assert_true(reply_number(next, "history.0.iteration") >
                 reply_number(first, "history.0.iteration"));
-    for (int tries = 0;; tries++) {
-        const Reply *draws = daemon_get(daemon, "/v1/jobs/%s/draws.json", id);
-        if (draws->status == 200 && reply_count(draws, "chains.0.draws") > 0)
-            break;
-        assert_true(tries < 1000);
-        usleep(50000);
-    }
+    await_committed_draw(daemon, id);
     expect_status(daemon_delete(daemon, "/v1/jobs/%s", id), 204);
     expect_problem(daemon_get(daemon, "/v1/jobs/%s?wait=50", id), 404, NULL, id);
     expect_problem(daemon_delete(daemon, "/v1/jobs/%s", id), 404, NULL, id);
@@ -181,10 +173,7 @@ static void timeouts_and_expiry_take_effect(void **state) {
         daemon_submit(daemon, daemon_json(daemon, "{" ENDLESS_JOB ", 'timeout_s': 0.05}"));
     assert_string_equal(reply_string(daemon_await(daemon, id), "state"), "timed_out");
     id = daemon_submit(daemon, daemon_json(daemon, "{" TINY_JOB ", 'ttl_s': 0.01}"));
-    for (int tries = 0; daemon_get(daemon, "/v1/jobs/%s", id)->status != 404; tries++) {
-        assert_true(tries < 1000);
-        usleep(50000);
-    }
+    await_gone(daemon, id);
 }
 
 static void what_a_program_prints_is_kept(void **state) {

@@ -11,8 +11,7 @@
     "'seed': 2, 'data': {'N': %d, 'sd': %g, 'outlier': %g}%s}"
 
 static const char *fit(Daemon *daemon, int n, double sd, double outlier, const char *more) {
-    return reply_string(daemon_fit(daemon, daemon_json(daemon, NORMAL_MEAN, n, sd, outlier, more)),
-                        "id");
+    return daemon_fit_id(daemon, NORMAL_MEAN, n, sd, outlier, more);
 }
 
 static double exact_point(int n, double sd, int left_out) {
@@ -94,16 +93,14 @@ static void jobs_are_ranked_with_paired_errors(void **state) {
 static const Reply *compare_with_plain(Daemon *daemon, const char *term, const char *y) {
     const char *terms[] = {"normal_lpdf(y[n] | mu, 3)", term}, *ys[] = {"1, 2, 5, 3", y}, *ids[2];
     for (int i = 0; i < 2; i++)
-        ids[i] = reply_string(
-            daemon_fit(daemon, daemon_json(daemon,
-                                           "{'model': {'stan': 'data { vector[4] y; } transformed "
-                                           "data { vector[4] z = y / sd(y); } "
-                                           "parameters { real mu; } model { y ~ normal(mu, 3); } "
-                                           "generated quantities { vector[4] log_lik; "
-                                           "for (n in 1:4) log_lik[n] = %s; }'}, 'data': {'y': "
-                                           "[%s]}, 'draws': 50, 'chains': 1, 'seed': 1}",
-                                           terms[i], ys[i])),
-            "id");
+        ids[i] = daemon_fit_id(daemon,
+                               "{'model': {'stan': 'data { vector[4] y; } transformed "
+                               "data { vector[4] z = y / sd(y); } "
+                               "parameters { real mu; } model { y ~ normal(mu, 3); } "
+                               "generated quantities { vector[4] log_lik; "
+                               "for (n in 1:4) log_lik[n] = %s; }'}, 'data': {'y': "
+                               "[%s]}, 'draws': 50, 'chains': 1, 'seed': 1}",
+                               terms[i], ys[i]);
     return daemon_get(daemon, "/v1/compare?jobs=%s,%s", ids[0], ids[1]);
 }
 

@@ -117,9 +117,8 @@ static int check_reply(Daemon *daemon, const Route *route, const char *id, const
     if (strstr(path, "/loo"))
         path = daemon_printf(daemon, "%s?variable=x", path);
     if (strstr(path, "/compare"))
-        path = daemon_printf(
-            daemon, "%s?variable=x&jobs=%s,%s", path, id,
-            reply_string(daemon_fit(daemon, daemon_json(daemon, SMALL_JOB "}")), "id"));
+        path = daemon_printf(daemon, "%s?variable=x&jobs=%s,%s", path, id,
+                             daemon_fit_id(daemon, SMALL_JOB "}"));
     const Reply *reply = daemon_call(daemon, (Call){route->method, path, NULL, body, 0});
     const char *status =
         reply->status < 400 ? daemon_printf(daemon, "%d", reply->status) : "default";

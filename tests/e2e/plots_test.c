@@ -1,4 +1,5 @@
 /* Plots, progress as text and the dashboard's files, from the real daemon. */
+#include "support/await.h"
 #include "support/daemon.h"
 #include "support/svg.h"
 
@@ -15,8 +16,7 @@ static const char *const kinds[] = {"trace",   "histogram", "acf",     "rank",
                                     "scatter", "corner",    "progress"};
 
 static const char *fit(Daemon *daemon, const char *program, const char *rest) {
-    const char *job = daemon_json(daemon, "{'model':{'stan':'%s'},'seed':1%s}", program, rest);
-    return reply_string(daemon_fit(daemon, job), "id");
+    return daemon_fit_id(daemon, "{'model':{'stan':'%s'},'seed':1%s}", program, rest);
 }
 
 static const Reply *ask(Daemon *daemon, const char *id, const char *kind, const char *query) {
@@ -164,10 +164,7 @@ static void running_jobs_can_be_watched(void **state) {
     expect_problem(ask(*state, id, "trace", ""), 409, NULL, "no draws");
 
     id = daemon_submit(*state, daemon_json(*state, job, "'draws':1000000,'thin':500"));
-    for (int i = 0; strstr(plot(*state, id, "trace", ""), "No draws yet"); i++) {
-        assert_true(i < 600);
-        usleep(100000);
-    }
+    AWAIT(!strstr(plot(*state, id, "trace", ""), "No draws yet"));
     for (size_t k = 0; k < COUNT_OF(kinds); k++)
         assert_non_null(strstr(plot(*state, id, kinds[k], ""), "class=\"frame\""));
     const char *text = daemon_get(*state, "/v1/jobs/%s/progress.txt", id)->body;

@@ -15,7 +15,7 @@
 #define STEADY MODEL ", 'chains': 1, 'draws': 200, 'thin': 150, 'report_every': 1"
 #define SHORT_LEASE "1"
 
-enum { N_DAEMONS = 3, MAX_TRIES = 20, POLL_MICROSECONDS = 5000, POLLS_IN_A_MINUTE = 12000 };
+enum { N_DAEMONS = 3, MAX_TRIES = 20 };
 
 static Postgres *postgres;
 static char url[POSTGRES_URL_SIZE];
@@ -37,16 +37,7 @@ static Daemon *join(const char *workers, const char *lease) {
 }
 
 static void await_sql(const char *sql) {
-    for (int poll = 0; !postgres_ask(url, sql); poll++, usleep(POLL_MICROSECONDS))
-        if (poll == POLLS_IN_A_MINUTE)
-            fail_msg("never true: %s", sql);
-}
-
-static void await_status(Daemon *daemon, const char *path, int status) {
-    for (int poll = 0; daemon_get(daemon, "%s", path)->status != status; poll++) {
-        assert_true(poll < POLLS_IN_A_MINUTE);
-        usleep(POLL_MICROSECONDS);
-    }
+    AWAIT(postgres_ask(url, sql));
 }
 
 static const char *id_of(const Reply *job) {

@@ -17,7 +17,7 @@
 #define NEW_ROWS "'x': [[10], [20]], 'y': [0, 0]"
 
 static const char *fit(Daemon *daemon, const char *job) {
-    return reply_string(daemon_fit(daemon, daemon_json(daemon, "%s", job)), "id");
+    return daemon_fit_id(daemon, "%s", job);
 }
 
 static const Reply *predict(Daemon *daemon, const char *id, const char *body) {
@@ -213,9 +213,7 @@ static int count_purges(const Daemon *daemon) {
 }
 
 static void await_purges(const Daemon *daemon) {
-    for (int i = 0; i < 3000 && count_purges(daemon) > 0; i++)
-        usleep(10000);
-    assert_int_equal(count_purges(daemon), 0);
+    AWAIT(count_purges(daemon) == 0);
 }
 
 static const char *start_prediction(Daemon *daemon, const char *from, int spins) {

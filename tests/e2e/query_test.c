@@ -53,8 +53,7 @@ static void expressions_see_what_generated_quantities_see(void **state) {
 }
 
 static void wrong_expressions_are_explained(void **state) {
-    const char *id =
-        reply_string(daemon_fit(*state, daemon_json(*state, COINS ", 'save': ['p']}")), "id");
+    const char *id = daemon_fit_id(*state, COINS ", 'save': ['p']}");
     expect_problem(daemon_get(*state, "/v1/jobs/%s/query", id), 422, "expr", "required");
     expect_problem(daemon_get(*state, "/v1/jobs/%s/query?expr=p[1]+p[2]", id), 422, "expr", "%2B");
     expect_problem(query(*state, id, "ratoi > 1"), 422, "expr", "ratio");
@@ -72,14 +71,13 @@ static void wrong_expressions_are_explained(void **state) {
 static void a_running_job_answers_from_its_draws_so_far(void **state) {
     const char *id = daemon_submit(*state, daemon_json(*state, LONG_JOB "}"));
     const Reply *row;
-    while ((row = query(*state, id, "square(x) >= 0"))->status == 409)
-        usleep(50000);
+    AWAIT((row = query(*state, id, "square(x) >= 0"))->status != 409);
     assert_true(reply_number(row, "mean") == 1);
     expect_status(daemon_delete(*state, "/v1/jobs/%s", id), 204);
 }
 
 static void an_endless_expression_is_stopped(void **state) {
-    const char *id = reply_string(daemon_fit(*state, daemon_json(*state, COINS "}")), "id");
+    const char *id = daemon_fit_id(*state, COINS "}");
     Daemon *daemon = *state;
     daemon_terminate(daemon);
     daemon->options[0] = "--request-timeout";

@@ -7,7 +7,7 @@
     "[[11, 12], [21, 22]]; real gap = not_a_number(); }'}, 'seed': 1, 'chains': 2"
 
 static const char *fit(Daemon *daemon, const char *members) {
-    return reply_string(daemon_fit(daemon, daemon_json(daemon, "{" MODEL ", %s}", members)), "id");
+    return daemon_fit_id(daemon, "{" MODEL ", %s}", members);
 }
 
 static void summaries_answer_in_the_order_asked(void **state) {

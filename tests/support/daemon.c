@@ -296,6 +296,11 @@ const Reply *daemon_fit(Daemon *daemon, const char *job) {
     return reply;
 }
 
+const char *daemon_fit_id(Daemon *daemon, const char *job_format, ...) {
+    FORMAT_KEPT(daemon, job_format);
+    return reply_string(daemon_fit(daemon, daemon_json(daemon, "%s", text)), "id");
+}
+
 const Reply *expect_status(const Reply *reply, int status) {
     if (reply->status != status)
         FAIL("status %d, not %d: %.900s", reply->status, status, reply->body);

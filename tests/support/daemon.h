@@ -62,6 +62,8 @@ const char *daemon_submit(Daemon *, const char *job);
 const Reply *daemon_await(Daemon *, const char *id);
 /* Submits a job, which must end as "done", and returns the job. */
 const Reply *daemon_fit(Daemon *, const char *job);
+/* The same for a job that is written as for daemon_json; returns its id. */
+const char *daemon_fit_id(Daemon *, const char *job_format, ...) PRINTF_LIKE(2, 3);
 
 /* These fail, showing the reply, unless it is as asked. A path is keys and indexes from 0 between
  * dots, such as "summary.variables.0.mean". */

@@ -1,5 +1,7 @@
 #include "support/jobs.h"
 
+#include "support/await.h"
+
 #include <dirent.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -12,25 +14,31 @@
 
 #include <cmocka.h>
 
-enum { PAUSE_MICROSECONDS = 5000, PAUSES_IN_A_MINUTE = 12000 };
-
 const char *job_state(Daemon *daemon, const char *id) {
     return reply_string(daemon_get(daemon, "/v1/jobs/%s", id), "state");
 }
 
 void await_progress(Daemon *daemon, const char *id, const char *path, double least) {
-    for (int i = 0; i < PAUSES_IN_A_MINUTE; i++, usleep(PAUSE_MICROSECONDS))
-        if (reply_number(daemon_get(daemon, "/v1/jobs/%s/progress", id), path) >= least)
-            return;
-    fail_msg("%s never reached %g", path, least);
+    AWAIT(reply_number(daemon_get(daemon, "/v1/jobs/%s/progress", id), path) >= least);
 }
 
 void await_metric(Daemon *daemon, const char *line) {
     const char *whole = daemon_printf(daemon, "\n%s\n", line);
-    for (int i = 0; i < PAUSES_IN_A_MINUTE; i++, usleep(PAUSE_MICROSECONDS))
-        if (strstr(daemon_get(daemon, "/metrics")->body, whole))
-            return;
-    fail_msg("/metrics never showed %s", line);
+    AWAIT(strstr(daemon_get(daemon, "/metrics")->body, whole));
+}
+
+void await_status(Daemon *daemon, const char *path, int status) {
+    AWAIT(daemon_get(daemon, "%s", path)->status == status);
+}
+
+void await_gone(Daemon *daemon, const char *id) {
+    await_status(daemon, daemon_printf(daemon, "/v1/jobs/%s", id), 404);
+}
+
+void await_committed_draw(Daemon *daemon, const char *id) {
+    const Reply *draws;
+    AWAIT((draws = daemon_get(daemon, "/v1/jobs/%s/draws.json?limit=1", id))->status == 200 &&
+          reply_at(draws, "chains.0.draws")->child);
 }
 
 size_t count_draws(Daemon *daemon, const char *id) {

@@ -17,6 +17,10 @@ const char *job_state(Daemon *, const char *id);
 void await_progress(Daemon *, const char *id, const char *path, double least);
 /* Waits until a line of /metrics is as given. */
 void await_metric(Daemon *, const char *line);
+void await_status(Daemon *, const char *path, int status);
+void await_gone(Daemon *, const char *id);
+/* Of the job's first chain. */
+void await_committed_draw(Daemon *, const char *id);
 /* The rows of draws.csv. */
 size_t count_draws(Daemon *, const char *id);
 

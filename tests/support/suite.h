@@ -1,6 +1,7 @@
 /* What end-to-end tests have in common. */
 #pragma once
 
+#include "support/await.h"
 #include "support/jobs.h"
 
 #include <math.h>

@@ -2,8 +2,8 @@
 #include "run/progress.h"
 #include "store/draws.h"
 #include "store/results.h"
+#include "support/await.h"
 #include "support/files.h"
-#include "util/timestamp.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,10 +70,6 @@ static void done(void *answer, const Error *failure) {
         ((Answer *)answer)->error = *failure;
     wake(answer);
 }
-
-#define AWAIT(condition)                                                        \
-    for (double deadline = monotonic_seconds() + 60; !(condition); usleep(500)) \
-    assert_true(monotonic_seconds() < deadline)
 
 static ErrorKind await_answer(Answer *answer) {
     AWAIT(answer->calls > 0);

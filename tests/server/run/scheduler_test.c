@@ -1,5 +1,6 @@
 /* The scheduler's order and limits. Nothing here depends on how fast the machine is. */
 #include "run/scheduler.h"
+#include "support/await.h"
 #include "util/timestamp.h"
 
 #include <math.h>
@@ -43,8 +44,7 @@ static bool never_return(Work *work) {
 }
 
 static void await(const atomic_int *count, int wanted) {
-    for (double deadline = monotonic_seconds() + 60; *count < wanted; usleep(200))
-        assert_true(monotonic_seconds() < deadline);
+    AWAIT(*count >= wanted);
 }
 
 static Scheduler *start(size_t workers) {

@@ -2,11 +2,10 @@
  * transaction runs as far as it can while the first has done all but commit. */
 #include "db/db.h"
 #include "store/batches.h"
+#include "support/await.h"
 #include "support/store.h"
-#include "util/timestamp.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 static Error error;
 
@@ -41,13 +40,11 @@ static void *run_writer(void *context) {
     return NULL;
 }
 
-static void await_blocked(Db *db, int64_t count) {
-    double deadline = monotonic_seconds() + 60;
-    for (int64_t blocked = 0; blocked < count; usleep(1000)) {
-        SUCCEEDS(db_query_int(db, "SELECT count(*) FROM pg_locks WHERE NOT granted", NULL, &blocked,
-                              &error));
-        assert_true(monotonic_seconds() < deadline);
-    }
+static int64_t count_blocked(Db *db) {
+    int64_t count = 0;
+    SUCCEEDS(
+        db_query_int(db, "SELECT count(*) FROM pg_locks WHERE NOT granted", NULL, &count, &error));
+    return count;
 }
 
 static void race(Fixture *f, Writer writers[2]) {
@@ -66,7 +63,7 @@ static void race(Fixture *f, Writer writers[2]) {
     pthread_t threads[2];
     for (int i = 0; i < 2; i++) {
         assert_int_equal(pthread_create(&threads[i], NULL, run_writer, &writers[i]), 0);
-        await_blocked(gate, i + 1);
+        AWAIT(count_blocked(gate) > i);
     }
     db_close(gate);
     for (int i = 0; i < 2; i++) {
