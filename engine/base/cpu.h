@@ -8,13 +8,15 @@
 #define SIMD_NAME(name) SIMD_EXPAND(name, SIMD_VARIANT)
 
 #ifdef __x86_64__
-#define SIMD_DECLARE(Type, name) extern const Type name##_baseline, name##_avx2, name##_avx512
+#define SIMD_EACH(name) name##_baseline, name##_avx2, name##_avx512
 /* The address of the widest copy that this processor runs. */
 #define SIMD_CHOOSE(name)                                                                      \
     (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") ? &name##_avx512 \
      : __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")        ? &name##_avx2   \
                                                                               : &name##_baseline)
 #else
-#define SIMD_DECLARE(Type, name) extern const Type name##_baseline
+#define SIMD_EACH(name) name##_baseline
 #define SIMD_CHOOSE(name) (&name##_baseline)
 #endif
+
+#define SIMD_DECLARE(Type, name) extern const Type SIMD_EACH(name)

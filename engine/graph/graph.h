@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/cpu.h"
 #include "graph/op.h"
 #include "graph/real.h"
 #include "math/rng.h"
@@ -30,14 +31,24 @@ Real real_select(Graph *, Real condition, Real then, Real otherwise);
 
 enum { MAX_OPERANDS = 3 };
 
-/* A scalar function with no SIMD kernel, or a generator. Define it as a static constant. It sees
- * arguments out of its domain, NaN included, and must then return promptly with any value. */
+/* A primitive on a vector of points. `x` holds an aligned vector for each operand, and `results`
+ * gets one for the value and then one for each partial. A value of NaN leaves that point to
+ * `evaluate`. */
+typedef void WideFunction(const double *x, unsigned wanted, double *results);
+typedef WideFunction *WidePointer;
+
+/* A scalar function that is no kernel operation, or a generator. Define it as a static constant. It
+ * sees arguments out of its domain, NaN included, and must then return promptly with any value. */
 typedef struct {
     int arity;
     /* Bit i of `wanted` asks for partials[i]; the others may be written or left alone. */
     double (*evaluate)(const double *x, unsigned wanted, double *partials);
     /* Instead of `evaluate`. Draws are never folded or merged. */
     double (*draw)(Rng *, const double *x);
+    /* Optional, beside `evaluate`: one for each instruction set. */
+    struct {
+        WidePointer SIMD_EACH(on);
+    } wide;
 } Primitive;
 
 Real real_primitive(Graph *, const Primitive *, const Real *arguments);

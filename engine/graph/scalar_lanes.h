@@ -2,15 +2,7 @@
 #pragma once
 
 #include "graph/op.h"
-
-#include <math.h>
-#include <stdbool.h>
-
-typedef double Lanes;
-
-static inline double lanes_choose(bool condition, double a, double b) {
-    return condition ? a : b;
-}
+#include "math/one_lane.h"
 
 #define X(name)                                   \
     static inline double lanes_##name(double x) { \
@@ -18,7 +10,6 @@ static inline double lanes_choose(bool condition, double a, double b) {
     }
 LIBM_FUNCTIONS(X)
 #undef X
-#define lanes_abs fabs
 #define lanes_sqrt sqrt
 #define lanes_pow pow
 

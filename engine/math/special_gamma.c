@@ -1,13 +1,8 @@
 /* The gamma function's logarithm, derivatives and ratios. */
 #include "math/special.h"
 
-#include "base/macros.h"
-
-#include <math.h>
-
-/* B_2, B_4, ... */
-static const double bernoulli[] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
-                                   5.0 / 66, -691.0 / 2730, 7.0 / 6,  -3617.0 / 510};
+#include "math/one_lane.h"
+#include "math/stirling.h"
 
 /* With r = x / (2 + x), log(1 + x) = 2 (r + r^3/3 + ...) and 2 r - x = -x r. */
 double log1p_minus(double x) {
@@ -25,23 +20,8 @@ double log_gamma(double x) {
     return lgamma_r(x, &sign);
 }
 
-/* The derivative of that order of the sum of B_2k / (2k (2k - 1) x^(2k - 1)). */
-static inline double stirling_series(double x, int order) {
-    double inverse = 1 / x, sum = 0;
-#pragma GCC unroll 8
-    for (int k = COUNT_OF(bernoulli); k >= 1; k--) {
-        double coefficient = bernoulli[k - 1] / (2 * k * (2 * k - 1));
-        for (int i = 0; i < order; i++)
-            coefficient *= 1 - 2 * k - i;
-        sum = sum * (inverse * inverse) + coefficient;
-    }
-    for (int i = 0; i <= order; i++)
-        sum *= inverse;
-    return sum;
-}
-
 double stirling_error(double x) {
-    return stirling_series(x, 0);
+    return stirling_series(1 / x, 0);
 }
 
 /* pi x reduced by whole periods of the tangent; NaN at the gamma function's poles. */
@@ -58,7 +38,7 @@ double digamma(double x) {
         numerator = numerator * x + denominator;
         denominator *= x++;
     }
-    return log(x) - 0.5 / x + stirling_series(x, 1) - numerator / denominator;
+    return log(x) - 0.5 / x + stirling_series(1 / x, 1) - numerator / denominator;
 }
 
 double trigamma(double x) {
@@ -69,7 +49,7 @@ double trigamma(double x) {
         sum += 1 / (x * x);
         x++;
     }
-    return sum + (1 + 0.5 / x) / x + stirling_series(x, 2);
+    return sum + (1 + 0.5 / x) / x + stirling_series(1 / x, 2);
 }
 
 double tetragamma(double x) {
@@ -82,7 +62,7 @@ double tetragamma(double x) {
         sum -= 2 / (x * x * x);
         x++;
     }
-    return sum - (1 + 1 / x) / (x * x) + stirling_series(x, 3);
+    return sum - (1 + 1 / x) / (x * x) + stirling_series(1 / x, 3);
 }
 
 static bool both_large(double x, double n) {
@@ -122,7 +102,7 @@ double log_gamma_ratio(double x, double n) {
 
 /* digamma(x + n) - digamma(x) - log(1 + n/x), where both are large. */
 static double digamma_correction(double x, double n) {
-    return 0.5 * n / x / (x + n) + (stirling_series(x + n, 1) - stirling_series(x, 1));
+    return 0.5 * n / x / (x + n) + (stirling_series(1 / (x + n), 1) - stirling_series(1 / x, 1));
 }
 
 double log_gamma_ratio_slope(double x, double n) {

@@ -1,85 +1,11 @@
-/* The incomplete gamma and beta functions, as a density times a continued fraction. The fraction
- * is that of DiDonato and Morris (1992, ACM TOMS 18, eq. 40), which does not cancel when one shape
- * is huge; the gamma function's two tails are its limits as one shape grows. */
+/* The incomplete gamma and beta functions, as a density over a continued fraction. */
 #include "math/special.h"
 
-#include <float.h>
-#include <math.h>
+#include "math/one_lane.h"
+
+#include "math/fraction.h" /* after Lanes */
+
 #include <stddef.h>
-
-/* At the mean a fraction needs about 6 a^(1/3) steps, so this serves shapes up to 1e12. */
-enum { MAX_STEPS = 100000 };
-
-/* A number and its derivatives by the two shapes. */
-typedef struct {
-    double value, by_a, by_b;
-} Dual;
-
-static inline Dual plus(Dual x, Dual y) {
-    return (Dual){x.value + y.value, x.by_a + y.by_a, x.by_b + y.by_b};
-}
-
-static inline Dual affine(Dual x, double factor, double offset) {
-    return (Dual){x.value * factor + offset, x.by_a * factor, x.by_b * factor};
-}
-
-static inline Dual times(Dual x, Dual y) {
-    return (Dual){x.value * y.value, x.by_a * y.value + x.value * y.by_a,
-                  x.by_b * y.value + x.value * y.by_b};
-}
-
-static inline Dual over(Dual x, Dual y) {
-    double inverse = 1 / y.value, ratio = x.value * inverse;
-    return (Dual){ratio, (x.by_a - ratio * y.by_a) * inverse, (x.by_b - ratio * y.by_b) * inverse};
-}
-
-/* A tail from 0 to x of the beta distribution. In the limits x is 0 and bx stays finite (the lower
- * gamma tail), or a is infinite (the upper one). */
-typedef struct {
-    Dual a, bx;
-    Dual lambda; /* a (1 - x) - b x */
-    double x, y; /* y = 1 - x */
-} Fraction;
-
-static inline void fraction_terms(const Fraction *f, double m, Dual *numerator, Dual *denominator) {
-    Dual rest = affine(f->bx, m, -m * m * f->x); /* m (b - m) x */
-    Dual excess = affine(f->lambda, 1, 1 + m * (1 + f->y));
-    if (f->a.value == INFINITY) {
-        *numerator = rest;
-        *denominator = affine(excess, 1, m);
-        return;
-    }
-    *denominator = times(over(affine(f->a, 1, m), affine(f->a, 1, 2 * m + 1)), excess);
-    if (m == 0)
-        return;
-    Dual width = affine(f->a, 1, 2 * m - 1), lower = affine(f->a, 1, m - 1);
-    Dual total = plus(affine(lower, f->x, 0), f->bx); /* (a + b + m - 1) x */
-    *numerator = times(times(over(lower, width), over(total, width)), rest);
-    *denominator = plus(*denominator, affine(over(rest, width), 1, m));
-}
-
-/* The log of b_0 + a_1 / (b_1 + a_2 / ...), by Steed's sum of differences. With a whole b the value
- * ends before its derivative does, so that is tested too. */
-static Dual log_fraction(const Fraction *f, bool differentiate) {
-    const Dual one = {1, 0, 0};
-    Dual numerator, denominator, sum;
-    fraction_terms(f, 0, &numerator, &sum);
-    fraction_terms(f, 1, &numerator, &denominator);
-    Dual d = over(one, denominator), step = times(numerator, d);
-    for (int m = 2; m < MAX_STEPS; m++) {
-        sum = plus(sum, step);
-        double size = fabs(step.value);
-        if (differentiate)
-            size += fabs(step.by_a) + fabs(step.by_b);
-        if (!(size > 0.25 * DBL_EPSILON * sum.value))
-            return (Dual){log(sum.value), sum.by_a / sum.value, sum.by_b / sum.value};
-        fraction_terms(f, m, &numerator, &denominator);
-        Dual carried = times(numerator, d);
-        d = over(one, plus(denominator, carried));
-        step = times(affine(times(carried, d), -1, 0), step);
-    }
-    return (Dual){NAN, NAN, NAN};
-}
 
 /* Turns a log probability and its partials into those of the other tail. */
 static double complement(double log_p, double *partials, int count) {
@@ -108,13 +34,12 @@ double log_incomplete_gamma(double a, double x, bool upper, double *partials) {
     if (x == 0 || x == INFINITY)
         return flat((x == 0) == upper ? 0 : -INFINITY, partials, 2);
     bool above = x > a + 0.5;
-    Fraction f = above ? (Fraction){{INFINITY, 0, 0}, {a, 1, 0}, {x - a, -1, 0}, 1, 0}
-                       : (Fraction){{a, 1, 0}, {x, 0, 0}, {a - x, 1, 0}, 0, 1};
-    Dual fraction = log_fraction(&f, partials);
-    double value = log_gamma_front(a, x) - fraction.value;
+    Fraction f = gamma_fraction(a, x, above);
+    Dual sum = fraction_sum(&f, partials);
+    double value = log_gamma_front(a, x) - log(sum.value);
     if (partials) {
-        partials[0] = log(x) - digamma(a) - fraction.by_a;
-        partials[1] = (above ? -1 : 1) * exp(fraction.value) / x;
+        partials[0] = log(x) - digamma(a) - sum.by_a / sum.value;
+        partials[1] = (above ? -sum.value : sum.value) / x;
     }
     return above == upper ? value : complement(value, partials, 2);
 }
@@ -134,15 +59,14 @@ static double log_inv_logit(double t) {
 
 static double log_near_beta_tail(double a, double b, double logit, double *partials) {
     double log_x = log_inv_logit(logit), log_y = log_inv_logit(-logit);
-    double x = exp(log_x), y = exp(log_y);
-    Fraction f = {{a, 1, 0}, {b * x, 0, x}, {a * y - b * x, y, -x}, x, y};
-    Dual fraction = log_fraction(&f, partials);
+    Fraction f = beta_fraction(a, b, exp(log_x), exp(log_y));
+    Dual sum = fraction_sum(&f, partials);
     if (partials) {
-        partials[0] = log_x + digamma_difference(a, b) - fraction.by_a;
-        partials[1] = log_y + digamma_difference(b, a) - fraction.by_b;
-        partials[2] = exp(fraction.value);
+        partials[0] = log_x + digamma_difference(a, b) - sum.by_a / sum.value;
+        partials[1] = log_y + digamma_difference(b, a) - sum.by_b / sum.value;
+        partials[2] = sum.value;
     }
-    return log_beta_front(a, b, f.lambda.value, log_x, log_y) - fraction.value;
+    return log_beta_front(a, b, f.lambda.value, log_x, log_y) - log(sum.value);
 }
 
 double log_incomplete_beta(double a, double b, double logit, double *partials) {

@@ -12,8 +12,10 @@ static bool calls_libm(Op op) {
 }
 
 /* Below this many nodes, the scalar tape beats a vector step with its gathers. */
-static size_t smallest_vector_batch(Op op) {
-    return calls_libm(op) ? 3 : op == OP_PRIMITIVE ? 16 : 8;
+static size_t smallest_vector_batch(const Graph *g, const Node *node) {
+    if (node->op == OP_PRIMITIVE)
+        return g->primitives.items[node->primitive]->wide.on_baseline ? 3 : 16;
+    return calls_libm(node->op) ? 3 : 8;
 }
 
 static unsigned wanted_partials(const Emitter *e, NodeId id) {
@@ -161,7 +163,8 @@ static void emit_batch(Emitter *e, const Batch *batch) {
             emit_block(e, batch->nodes[i]);
         return;
     }
-    bool scalar = e->scalar || batch->count < smallest_vector_batch(op);
+    bool scalar = e->scalar ||
+                  batch->count < smallest_vector_batch(e->g, &e->g->nodes.items[batch->nodes[0]]);
     e->cost += (double)batch->count * (op == OP_PRIMITIVE ? PRIMITIVE_COST
                                        : calls_libm(op)   ? LIBM_COST
                                                           : PLAIN_COST);

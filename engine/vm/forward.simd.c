@@ -97,18 +97,42 @@ static void (*const sums[])(const Step *, Machine *, unsigned wanted) = {
 #undef X
 };
 
-static void map_primitive(const Step *step, Machine *m, unsigned wanted) {
+static inline void primitive_at(const Step *step, Machine *m, unsigned wanted, Slot i) {
     const Primitive *primitive = step->map.primitive;
+    double *v = m->values, x[MAX_OPERANDS], partials[MAX_OPERANDS] = {0};
+    for (int k = 0; k < primitive->arity; k++)
+        x[k] = v[step->map.in[k].slot + i * step->map.in[k].stride];
+    v[step->out + i] = primitive_apply(primitive, m->rng, x, wanted, partials);
+    for (int k = 0; k < primitive->arity; k++)
+        if (wanted >> k & 1)
+            v[step->map.partials[k] + i] = partials[k];
+}
+
+static void map_wide(const Step *step, Machine *m, unsigned wanted, WideFunction *wide) {
+    const int arity = step->map.primitive->arity;
     double *v = m->values;
-    for (Slot i = 0; i < (Slot)step->count; i++) {
-        double x[MAX_OPERANDS], partials[MAX_OPERANDS] = {0};
-        for (int k = 0; k < primitive->arity; k++)
-            x[k] = v[step->map.in[k].slot + i * step->map.in[k].stride];
-        v[step->out + i] = primitive_apply(primitive, m->rng, x, wanted, partials);
-        for (int k = 0; k < primitive->arity; k++)
+    for (size_t i = 0, count = step->count; i < count; i += LANE_COUNT) {
+        Lanes x[MAX_OPERANDS], results[1 + MAX_OPERANDS];
+        for (int k = 0; k < arity; k++)
+            x[k] = operand_lanes(v + step->map.in[k].slot, step->map.in[k].stride, i, count);
+        wide((const double *)x, wanted, (double *)results);
+        lanes_store(v + step->out + i, results[0]);
+        for (int k = 0; k < arity; k++)
             if (wanted >> k & 1)
-                v[step->map.partials[k] + i] = partials[k];
+                lanes_store(v + step->map.partials[k] + i, results[1 + k]);
+        if (lanes_differ(results[0], results[0]))
+            for (size_t at = i; at < MIN(i + LANE_COUNT, count); at++)
+                if (isnan(v[step->out + at]))
+                    primitive_at(step, m, wanted, (Slot)at);
     }
+}
+
+static void map_primitive(const Step *step, Machine *m, unsigned wanted) {
+    WideFunction *wide = step->map.primitive->wide.SIMD_NAME(on);
+    if (wide)
+        map_wide(step, m, wanted, wide);
+    for (Slot i = 0; !wide && i < (Slot)step->count; i++)
+        primitive_at(step, m, wanted, i);
 }
 
 #define X(name, arity, smooth)                                              \

@@ -140,21 +140,6 @@ static Value categorical_rng(const Call *call) {
     return category_of(call, MUL(draw_uniform(g), sums[count - 1]), sums, count - 1);
 }
 
-/* log (Phi(x[1]) - Phi(x[0])), taken on the side of 0 where neither is near 1. */
-static double evaluate_normal_between(const double *x, unsigned wanted, double *partials) {
-    bool mirror = x[0] + x[1] > 0;
-    double low = mirror ? -x[1] : x[0], high = mirror ? -x[0] : x[1], value;
-    if (high > -20) {
-        value = log(normal_cdf(high) - normal_cdf(low));
-    } else {
-        value = normal_log_cdf(high);
-        value += log1m_exp(normal_log_cdf(low) - value);
-    }
-    for (int i = 0; i < 2 && wanted; i++)
-        partials[i] = (2 * i - 1) * exp(-0.5 * x[i] * x[i] - LOG_SQRT_2PI - value);
-    return value;
-}
-
 static Real log_link(Graph *g, int link, Real x) {
     return link == LINK_PROBIT ? LOG_PHI(x) : NEG(SOFTPLUS(NEG(x)));
 }
@@ -162,13 +147,12 @@ static Real log_link(Graph *g, int link, Real x) {
 /* The log chance that eta plus noise falls between cuts k - 1 and k. The logistic difference
  * factorises: F(b) - F(a) = F(b) F(-a) (1 - e^(a - b)). */
 static Real ordered_term(Graph *g, int link, Real eta, const Real *cuts, int n_cuts, int k) {
-    static const Primitive normal_between = {2, .evaluate = evaluate_normal_between};
     if (n_cuts == 0)
         return real_constant(0);
     if (k == 0 || k == n_cuts)
         return log_link(g, link, k == 0 ? SUB(cuts[0], eta) : SUB(eta, cuts[k - 1]));
     if (link == LINK_PROBIT)
-        return APPLY(normal_between, SUB(cuts[k - 1], eta), SUB(cuts[k], eta));
+        return APPLY(PRIMITIVE_NORMAL_BETWEEN, SUB(cuts[k - 1], eta), SUB(cuts[k], eta));
     return SUM(log_link(g, link, SUB(cuts[k], eta)), log_link(g, link, SUB(eta, cuts[k - 1])),
                LOG1M_EXP(SUB(cuts[k - 1], cuts[k])));
 }

@@ -1,8 +1,8 @@
 /* What the files that write their rows out in full share. The rows of one name stand together. */
 #pragma once
 
-#include "lib/dist/primitives.h"
 #include "lib/func/rows.h"
+#include "lib/primitives.h"
 
 extern const Functions GLM_ROWS, CATEGORICAL_ROWS, GAUSSIAN_ROWS, COVARIANCE_ROWS, SPECIAL_ROWS;
 

@@ -72,24 +72,9 @@ static Real student_t_density(Graph *g, Element *at) {
     return MUL(-0.5, MUL(ADD(nu, 1), LOG1P(SCALED_SQUARE(SUB(at->x[0], at->x[2]), at->kept))));
 }
 
-/* P(|T| > |z|) = I(nu/2, 1/2) at the odds nu / z^2. */
-static double evaluate_student_t_tail(const double *x, unsigned wanted, double *partials) {
-    double z = x[0], nu = x[1], logit = log(nu) - 2 * log(fabs(z)), by[3] = {0};
-    double outer = log_incomplete_beta(0.5 * nu, 0.5, logit, wanted & 2 ? by : NULL) - M_LN2;
-    double value = z < 0 ? outer : log1m_exp(outer);
-    if (wanted & 1) {
-        double log_base = logit < -40 ? -logit : log1p(z * z / nu);
-        partials[0] =
-            exp(log_gamma_ratio(0.5 * nu, 0.5) - LOG_SQRT_2PI - 0.5 * (nu + 1) * log_base - value);
-    }
-    if (wanted & 2)
-        partials[1] = (0.5 * by[0] + by[2] / nu) * (z < 0 ? 1 : -exp(outer - value));
-    return value;
-}
-
 static Real student_t_tail(Graph *g, const Real *x, bool upper) {
-    static const Primitive tail = {2, .evaluate = evaluate_student_t_tail};
-    return APPLY(tail, mirrored(g, standardise(g, x[0], x[2], x[3]), upper), x[1]);
+    return APPLY(PRIMITIVE_STUDENT_T_TAIL, mirrored(g, standardise(g, x[0], x[2], x[3]), upper),
+                 x[1]);
 }
 
 static Real student_t_draw(Graph *g, const Real *x) {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "lib/check.h"
-#include "lib/dist/primitives.h"
 #include "lib/library.h"
+#include "lib/primitives.h"
 
 enum { MAX_ARGUMENTS = 4 };
 

@@ -1,6 +1,6 @@
 /* Scalar functions that are one kernel, or one call of the C library with its derivative. */
 #include "lib/func/rows.h"
-#include "math/special.h"
+#include "lib/primitives.h"
 
 #include <math.h>
 
@@ -43,19 +43,11 @@ WITH_SLOPE(sinh, sinh(x), cosh(x));
 WITH_SLOPE(acosh, acosh(x), 1 / (sqrt(x - 1) * sqrt(x + 1)));
 WITH_SLOPE(asinh, asinh(x), 1 / hypot(x, 1));
 WITH_SLOPE(atanh, atanh(x), 1 / ((1 - x) * (1 + x)));
-WITH_SLOPE(log1m_exp, log1m_exp(x), -1 / expm1(-x));
 
 WITH_PARTIALS(fmod, fmod(a, b), 1, -round((a - y) / b));
 WITH_PARTIALS(hypot, hypot(a, b), a / y, b / y);
 WITH_PARTIALS(atan2, atan2(a, b), b / (a * a + b * b), -a / (a * a + b * b));
 WITH_PARTIALS(ldexp, scalbln(a, lrint(b)), scalbln(1, lrint(b)), 0);
-
-/* log(e^a - e^b), which is a whenever b is -infinity. */
-WITH_PARTIALS(log_diff_exp,
-              a == INFINITY    ? NAN
-              : b == -INFINITY ? a
-                               : a + log1m_exp(b - a),
-              b == -INFINITY ? 1 : -1 / expm1(b - a), b == -INFINITY ? 0 : -1 / expm1(a - b));
 
 /* Stan refuses an argument outside the domain of these few, but lets NaN through. */
 static Real at_least(Graph *g, Real x, double low) {
@@ -93,7 +85,7 @@ SCALAR(to_int) {
 
 /* log(inv_logit(a) - inv_logit(b)) */
 SCALAR(log_inv_logit_diff) {
-    Real gap = APPLY(log1m_exp_primitive, SUB(x[1], x[0]));
+    Real gap = LOG1M_EXP(SUB(x[1], x[0]));
     return SUB(SUB(gap, SOFTPLUS(NEG(x[0]))), SOFTPLUS(x[1]));
 }
 
@@ -137,11 +129,11 @@ static const Function rows[] = {
     {"cosh", ONE, scalar_primitive, &cosh_primitive},
     {"sinh", ONE, scalar_primitive, &sinh_primitive},
     {"asinh", ONE, scalar_primitive, &asinh_primitive},
-    {"log1m_exp", ONE, scalar_primitive, &log1m_exp_primitive},
+    {"log1m_exp", ONE, scalar_primitive, &PRIMITIVE_LOG1M_EXP},
     {"fmod", TWO, scalar_primitive, &fmod_primitive},
     {"hypot", TWO, scalar_primitive, &hypot_primitive},
     {"atan2", TWO, scalar_primitive, &atan2_primitive},
-    {"log_diff_exp", TWO, scalar_primitive, &log_diff_exp_primitive},
+    {"log_diff_exp", TWO, scalar_primitive, &PRIMITIVE_LOG_DIFF_EXP},
     {"ldexp", "each real(real, int)", function_each, scalar_primitive, &ldexp_primitive},
     {"log1p", ONE, checked_log1p, NULL},
     {"log1m", ONE, checked_log1m, NULL},

@@ -1,4 +1,4 @@
-/* The special functions and generators that distributions are written with. */
+/* The special functions and generators that the library is written with. */
 #pragma once
 
 #include "lib/formula.h"
@@ -7,8 +7,9 @@
 #include <math.h>
 
 extern const Primitive PRIMITIVE_LOG_GAMMA, PRIMITIVE_LOG_BETA, PRIMITIVE_LOG_RISING,
-    PRIMITIVE_LOG_GAMMA_RATIO, PRIMITIVE_LOG1M_EXP, PRIMITIVE_LOG_INV_CLOGLOG, PRIMITIVE_LOG_PHI,
-    PRIMITIVE_LOG_GAMMA_P, PRIMITIVE_LOG_GAMMA_Q, PRIMITIVE_LOG_INC_BETA,
+    PRIMITIVE_LOG_GAMMA_RATIO, PRIMITIVE_LOG1M_EXP, PRIMITIVE_LOG_DIFF_EXP,
+    PRIMITIVE_LOG_INV_CLOGLOG, PRIMITIVE_LOG_PHI, PRIMITIVE_NORMAL_BETWEEN, PRIMITIVE_LOG_GAMMA_P,
+    PRIMITIVE_LOG_GAMMA_Q, PRIMITIVE_LOG_INC_BETA, PRIMITIVE_STUDENT_T_TAIL,
     PRIMITIVE_LOG_BESSEL_I_SCALED;
 
 /* math/special.h defines most of these. */

@@ -1,5 +1,6 @@
-#include "lib/dist/primitives.h"
+#include "lib/primitives.h"
 
+#include "lib/wide.h"
 #include "math/random.h"
 
 static double evaluate_log_gamma(const double *x, unsigned wanted, double *partials) {
@@ -43,6 +44,16 @@ static double evaluate_log1m_exp(const double *x, unsigned wanted, double *parti
     return log1m_exp(x[0]);
 }
 
+/* log(e^a - e^b), which is a whenever b is -infinity. */
+static double evaluate_log_diff_exp(const double *x, unsigned wanted, double *partials) {
+    double a = x[0], b = x[1], gap = b == -INFINITY ? b : b - a;
+    if (wanted) {
+        partials[0] = -1 / expm1(gap);
+        partials[1] = -1 / expm1(-gap);
+    }
+    return a == INFINITY ? NAN : a + log1m_exp(gap);
+}
+
 static double evaluate_log_inv_cloglog(const double *x, unsigned wanted, double *partials) {
     double e = exp(x[0]), value = x[0] < -40 ? x[0] : log1m_exp(-e);
     if (wanted)
@@ -54,6 +65,21 @@ static double evaluate_log_phi(const double *x, unsigned wanted, double *partial
     double z = x[0], value = normal_log_cdf(z);
     if (wanted)
         partials[0] = z > -8 ? exp(-0.5 * z * z - LOG_SQRT_2PI - value) : normal_log_cdf_slope(z);
+    return value;
+}
+
+/* log (Phi(x[1]) - Phi(x[0])), taken on the side of 0 where neither is near 1. */
+static double evaluate_normal_between(const double *x, unsigned wanted, double *partials) {
+    bool mirror = x[0] + x[1] > 0;
+    double low = mirror ? -x[1] : x[0], high = mirror ? -x[0] : x[1], value;
+    if (high > -20) {
+        value = log(normal_cdf(high) - normal_cdf(low));
+    } else {
+        value = normal_log_cdf(high);
+        value += log1m_exp(normal_log_cdf(low) - value);
+    }
+    for (int i = 0; i < 2 && wanted; i++)
+        partials[i] = (2 * i - 1) * exp(-0.5 * x[i] * x[i] - LOG_SQRT_2PI - value);
     return value;
 }
 
@@ -69,20 +95,42 @@ static double evaluate_log_inc_beta(const double *x, unsigned wanted, double *pa
     return log_incomplete_beta(x[0], x[1], x[2], wanted ? partials : NULL);
 }
 
+/* P(|T| > |z|) = I(nu/2, 1/2) at the odds nu / z^2. */
+static double evaluate_student_t_tail(const double *x, unsigned wanted, double *partials) {
+    double z = x[0], nu = x[1], logit = log(nu) - 2 * log(fabs(z)), by[3] = {0};
+    double outer = log_incomplete_beta(0.5 * nu, 0.5, logit, wanted & 2 ? by : NULL) - M_LN2;
+    double value = z < 0 ? outer : log1m_exp(outer);
+    if (wanted & 1) {
+        double log_base = logit < -40 ? -logit : log1p(z * z / nu);
+        partials[0] =
+            exp(log_gamma_ratio(0.5 * nu, 0.5) - LOG_SQRT_2PI - 0.5 * (nu + 1) * log_base - value);
+    }
+    if (wanted & 2)
+        partials[1] = (0.5 * by[0] + by[2] / nu) * (z < 0 ? 1 : -exp(outer - value));
+    return value;
+}
+
 static double evaluate_log_bessel_i(const double *x, unsigned wanted, double *partials) {
     return log_bessel_i_scaled(x[0], x[1], wanted ? partials : NULL);
 }
 
-const Primitive PRIMITIVE_LOG_GAMMA = {1, .evaluate = evaluate_log_gamma};
-const Primitive PRIMITIVE_LOG_BETA = {2, .evaluate = evaluate_log_beta};
-const Primitive PRIMITIVE_LOG_RISING = {2, .evaluate = evaluate_log_rising};
-const Primitive PRIMITIVE_LOG_GAMMA_RATIO = {2, .evaluate = evaluate_log_gamma_ratio};
-const Primitive PRIMITIVE_LOG1M_EXP = {1, .evaluate = evaluate_log1m_exp};
-const Primitive PRIMITIVE_LOG_INV_CLOGLOG = {1, .evaluate = evaluate_log_inv_cloglog};
-const Primitive PRIMITIVE_LOG_PHI = {1, .evaluate = evaluate_log_phi};
-const Primitive PRIMITIVE_LOG_GAMMA_P = {2, .evaluate = evaluate_log_gamma_p};
-const Primitive PRIMITIVE_LOG_GAMMA_Q = {2, .evaluate = evaluate_log_gamma_q};
-const Primitive PRIMITIVE_LOG_INC_BETA = {3, .evaluate = evaluate_log_inc_beta};
+const Primitive PRIMITIVE_LOG_GAMMA = {1, .evaluate = evaluate_log_gamma, WIDE(log_gamma)};
+const Primitive PRIMITIVE_LOG_BETA = {2, .evaluate = evaluate_log_beta, WIDE(log_beta)};
+const Primitive PRIMITIVE_LOG_RISING = {2, .evaluate = evaluate_log_rising, WIDE(log_rising)};
+const Primitive PRIMITIVE_LOG_GAMMA_RATIO = {2, .evaluate = evaluate_log_gamma_ratio,
+                                             WIDE(log_gamma_ratio)};
+const Primitive PRIMITIVE_LOG1M_EXP = {1, .evaluate = evaluate_log1m_exp, WIDE(log1m_exp)};
+const Primitive PRIMITIVE_LOG_DIFF_EXP = {2, .evaluate = evaluate_log_diff_exp, WIDE(log_diff_exp)};
+const Primitive PRIMITIVE_LOG_INV_CLOGLOG = {1, .evaluate = evaluate_log_inv_cloglog,
+                                             WIDE(log_inv_cloglog)};
+const Primitive PRIMITIVE_LOG_PHI = {1, .evaluate = evaluate_log_phi, WIDE(log_phi)};
+const Primitive PRIMITIVE_NORMAL_BETWEEN = {2, .evaluate = evaluate_normal_between,
+                                            WIDE(normal_between)};
+const Primitive PRIMITIVE_LOG_GAMMA_P = {2, .evaluate = evaluate_log_gamma_p, WIDE(log_gamma_p)};
+const Primitive PRIMITIVE_LOG_GAMMA_Q = {2, .evaluate = evaluate_log_gamma_q, WIDE(log_gamma_q)};
+const Primitive PRIMITIVE_LOG_INC_BETA = {3, .evaluate = evaluate_log_inc_beta, WIDE(log_inc_beta)};
+const Primitive PRIMITIVE_STUDENT_T_TAIL = {2, .evaluate = evaluate_student_t_tail,
+                                            WIDE(student_t_tail)};
 const Primitive PRIMITIVE_LOG_BESSEL_I_SCALED = {2, .evaluate = evaluate_log_bessel_i};
 
 Real real_log_rising(Graph *g, Real x, Real n) {
