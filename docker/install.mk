@@ -9,8 +9,8 @@ UNITDIR = $(PREFIX)/lib/systemd/system
 
 VERSION = $(lastword $(shell $(BUILD)/mcmcd --version))
 FILL_IN = sed -e 's|@VERSION@|$(VERSION)|; s|@BINDIR@|$(BINDIR)|; s|@DOCDIR@|$(DOCDIR)|'
-# The man page's options are those of --help.
-OPTIONS_AS_ROFF = $(BUILD)/mcmcd --help | sed -nE 's/-/\\-/g; s/^  (\\-[^ ]+) ([^ ]+) +(.*)/.TP\n.BI \1 " \2"\n\3/p'
+# The man page's options are those of --help, apart from this machine's number of cores.
+OPTIONS_AS_ROFF = $(BUILD)/mcmcd --help | sed -nE '/--workers/s/[0-9]+]$$/the cores]/; s/-/\\-/g; s/^  (\\-[^ ]+) ([^ ]+) +(.*)/.TP\n.BI \1 " \2"\n\3/p'
 
 install: all
 	install -D $(BUILD)/mcmcd '$(DESTDIR)$(BINDIR)/mcmcd'
