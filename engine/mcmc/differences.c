@@ -6,6 +6,9 @@
 
 /* The cube root of the machine epsilon, which balances truncation against rounding. */
 #define RELATIVE_STEP 6e-6
+/* In standard deviations, once their scale is known. */
+#define PROBE_STEP 1e-4
+enum { BALANCING_PASSES = 10, BALANCING_PROBES = 3 };
 #define GRADIENT_TOLERANCE 1e-5
 
 /* Evaluates on both sides of x along axis i, and makes *step half their exact distance. */
@@ -63,8 +66,8 @@ bool differences_check_gradient(Chain *chain, double *scratch, GradientCheck *ch
     return true;
 }
 
-bool differences_curvature(Chain *chain, const double *x, double *scratch, double *curvature,
-                           Error *error) {
+static bool probe_each(Chain *chain, const double *x, double *scratch, double *curvature,
+                       Error *error) {
     size_t dim = chain->target->dim;
     double *const gradients[2] = {scratch + dim, scratch + 2 * dim};
     memcpy(scratch, x, dim * sizeof *scratch);
@@ -76,4 +79,86 @@ bool differences_curvature(Chain *chain, const double *x, double *scratch, doubl
         curvature[i] = eval == EVAL_OK ? (gradients[0][i] - gradients[1][i]) / (2 * step) : NAN;
     }
     return true;
+}
+
+/* Probes that move many parameters at once. With H the negative Hessian and D = diag(steps), they
+ * estimate the diagonal of DHD, and the squared lengths of its rows. */
+typedef struct {
+    Chain *chain;
+    const double *centre;
+    double *steps, *diagonal, *squares;
+    double *x, *gradients[2];
+    Rng rng;
+} Probes;
+
+/* Moves every `stride`-th parameter from `first`, with random signs (Bekas et al. 2007). */
+static Eval probe_group(Probes *p, size_t first, size_t stride, Error *error) {
+    Target *target = p->chain->target;
+    Eval eval = EVAL_OK;
+    for (int side = 0; side < 2 && eval == EVAL_OK; side++) {
+        double lp;
+        memcpy(p->x, p->centre, target->dim * sizeof(double));
+        Rng signs = p->rng;
+        for (size_t i = first; i < target->dim; i += stride)
+            p->x[i] += (side ? 1 : -1) * copysign(p->steps[i], rng_uniform(&signs) - 0.5);
+        p->chain->gradients++;
+        eval =
+            target->log_density(target, SPACE_UNCONSTRAINED, p->x, &lp, p->gradients[side], error);
+    }
+    for (size_t i = 0; i < target->dim; i++) {
+        double response =
+            eval == EVAL_OK ? p->steps[i] * (p->gradients[0][i] - p->gradients[1][i]) / 2 : NAN;
+        p->squares[i] += response * response;
+        if (i == first) {
+            p->diagonal[i] = copysign(1, rng_uniform(&p->rng) - 0.5) * response;
+            first += stride;
+        }
+    }
+    return eval;
+}
+
+static bool probe_all(Probes *p, size_t count, Error *error) {
+    memset(p->squares, 0, p->chain->target->dim * sizeof(double));
+    for (size_t k = 0; k < count; k++)
+        if (probe_group(p, k, count, error) == EVAL_FAIL)
+            return false;
+    return true;
+}
+
+static bool probe_groups(Probes *p, size_t count, Error *error) {
+    size_t dim = p->chain->target->dim;
+    for (size_t i = 0; i < dim; i++)
+        p->steps[i] = RELATIVE_STEP * fmax(1, fabs(p->centre[i]));
+    /* Rows of equal length keep a stiff parameter from drowning its group (Ruiz 2001). */
+    for (int pass = 0; pass < BALANCING_PASSES; pass++) {
+        if (!probe_all(p, BALANCING_PROBES, error))
+            return false;
+        for (size_t i = 0; i < dim; i++)
+            if (p->squares[i] > 0 && isfinite(p->squares[i]))
+                p->steps[i] *= PROBE_STEP / sqrt(sqrt(p->squares[i]));
+    }
+    if (!probe_all(p, count, error))
+        return false;
+    for (size_t i = 0; i < dim; i++) {
+        double noise = sqrt(p->squares[i] / (double)count);
+        p->diagonal[i] =
+            (p->diagonal[i] < noise ? noise : p->diagonal[i]) / p->steps[i] / p->steps[i];
+    }
+    return true;
+}
+
+bool differences_curvature(Chain *chain, const double *x, size_t most_probes, double *scratch,
+                           double *curvature, Error *error) {
+    size_t dim = chain->target->dim;
+    if (dim <= most_probes)
+        return probe_each(chain, x, scratch, curvature, error);
+    Probes probes = {chain,
+                     x,
+                     .diagonal = curvature,
+                     .rng = rng_stream(0, 0),
+                     .steps = scratch,
+                     .squares = scratch + dim,
+                     .x = scratch + 2 * dim,
+                     .gradients = {scratch + 3 * dim, scratch + 4 * dim}};
+    return probe_groups(&probes, most_probes, error);
 }

@@ -13,6 +13,7 @@
 /* After the pooled warm-up, when the user left the length open. */
 #define DEFAULT_STEP_TUNING 200
 #define MAX_STEP 1e100
+#define HESSIAN_PROBES 1000
 
 typedef struct {
     Warmup warmup; /* holds the metric; STAGE_DONE unless the pooled warm-up is under way */
@@ -77,7 +78,7 @@ static bool create(Chain *chain, Error *error) {
     hmc->tuner.method = settings->step_adaptation;
     hmc->tuner.target_accept = settings->target_accept;
     if (settings->check_gradient || settings->mass_tuning == MASS_HESSIAN)
-        hmc->scratch = ARENA_NEW(chain->arena, double, 5 * chain->dim);
+        hmc->scratch = ARENA_NEW(chain->arena, double, (2 + DIFFERENCES_VECTORS) * chain->dim);
     if (settings->mass_tuning == MASS_ITERATIVE) {
         hmc->mean = ARENA_NEW(chain->arena, double, chain->dim);
         hmc->squares = ARENA_NEW(chain->arena, double, chain->dim);
@@ -99,7 +100,8 @@ static bool fit_hessian(Hmc *hmc, Chain *chain, Error *error) {
     if (!mode_search(chain->target, SPACE_UNCONSTRAINED, mode, &search, error))
         return false;
     chain->gradients += search.gradients;
-    if (search.converged && !differences_curvature(chain, mode, curvature + dim, curvature, error))
+    if (search.converged &&
+        !differences_curvature(chain, mode, HESSIAN_PROBES, curvature + dim, curvature, error))
         return false;
     for (size_t i = 0; i < dim; i++) {
         if (search.converged && curvature[i] > 0 && isfinite(curvature[i]))

@@ -10,6 +10,7 @@
 /* In standard deviations, as the curvature gives them. */
 #define DISPERSION 2.0
 #define ATTEMPTS 60
+#define CURVATURE_PROBES 61
 
 typedef struct {
     Chain *chain;
@@ -48,7 +49,8 @@ static Eval disperse(Work *work, Error *error) {
     if (eval != EVAL_OK)
         return eval;
     double lowest = work->point.lp - 4 * DISPERSION * DISPERSION * (double)(dim + 2);
-    if (!differences_curvature(chain, work->mode, work->scratch, work->spread, error))
+    if (!differences_curvature(chain, work->mode, CURVATURE_PROBES, work->scratch, work->spread,
+                               error))
         return EVAL_FAIL;
     for (size_t i = 0; i < dim; i++)
         work->spread[i] = work->spread[i] > 0 ? DISPERSION / sqrt(work->spread[i]) : DISPERSION;
@@ -98,7 +100,7 @@ static bool optimize(Work *work, Error *error) {
 
 bool start_from_mode(Chain *chain, Error *error) {
     size_t room = MAX(chain->target->dim, chain->target->declared_dim) + 1;
-    double *memory = calloc(10 * room, sizeof *memory);
+    double *memory = calloc((7 + DIFFERENCES_VECTORS) * room, sizeof *memory);
     if (!memory)
         return out_of_memory(error);
     Work work = {.chain = chain,

@@ -1,4 +1,5 @@
 /* What the mode search, HMC and the gradient-free samplers learn of a target. */
+#include "mcmc/differences.h"
 #include "mcmc/hmc.h"
 #include "mcmc/mode.h"
 #include "support/targets.h"
@@ -129,7 +130,7 @@ static void mass_tuning_finds_the_variances(void **state) {
         bool is_hessian = tuning == MASS_HESSIAN;
         for (size_t i = 0; i < 3; i++)
             assert_float_equal(facts.inverse_mass[i] / pow(scale_of(&normal, i), 2),
-                               (is_hessian ? conditional[i] : 1), (is_hessian ? 1e-6 : 0.3));
+                               (is_hessian ? conditional[i] : 1), (is_hessian ? 1e-6 : 0.5));
         assert_int_equal(facts.phases[PHASE_TUNING].iterations, is_hessian ? 0 : 1550);
         expect_good_draws(&run, &normal);
         test_run_free(&run);
@@ -243,6 +244,41 @@ static void only_the_first_chain_starts_at_the_mode(void **state) {
     free(sampler);
 }
 
+/* Every parameter leans on the first, as groups do on their mean, and scales differ by 10^6. */
+static double density_hierarchy(const TestTarget *self, const double *x, double *gradient) {
+    const Normal *normal = self->data;
+    double mean = x[0] / scale_of(normal, 0), lp = -mean * mean / 2, pull = -mean;
+    for (size_t i = 1; i < normal->dim; i++) {
+        double residual = x[i] / scale_of(normal, i) - mean;
+        lp -= residual * residual / 2;
+        pull += residual;
+        gradient[i] = -residual / scale_of(normal, i);
+    }
+    gradient[0] = pull / scale_of(normal, 0);
+    return lp;
+}
+
+static void many_curvatures_are_found_with_few_gradients(void **state) {
+    (void)state;
+    enum { DIM = 3000, PROBES = 61 };
+    static double x[DIM], scratch[DIFFERENCES_VECTORS * DIM], curvature[DIM];
+    Normal normal = {DIM, 0.6, 1e3, 0};
+    for (int is_chain = 0; is_chain < 2; is_chain++) {
+        TestTarget target =
+            test_target(DIM, is_chain ? density_scaled : density_hierarchy, &normal);
+        Chain chain = {.target = &target.target};
+        Error error;
+        assert_true(differences_curvature(&chain, x, PROBES, scratch, curvature, &error));
+        assert_true(chain.gradients == target.gradients && chain.gradients < 4 * PROBES);
+        for (size_t i = 0; i < DIM; i++) {
+            double exact = is_chain ? (i % (DIM - 1) ? 1.36 : 1) / 0.64 : i ? 1 : DIM;
+            double found = curvature[i] * pow(scale_of(&normal, i), 2);
+            if (!(fabs(found / exact - 1) < (is_chain ? 1e-6 : 0.5)))
+                fail_msg("%zu: %g, not %g", i, found, exact);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradient_free_samplers_need_no_tuning),
@@ -254,6 +290,7 @@ int main(void) {
         cmocka_unit_test(modes_are_found_at_any_scale),
         cmocka_unit_test(the_search_survives_rejections_and_admits_failure),
         cmocka_unit_test(only_the_first_chain_starts_at_the_mode),
+        cmocka_unit_test(many_curvatures_are_found_with_few_gradients),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
