@@ -1,14 +1,8 @@
 #include "lang/front.h"
 
-#include <string.h>
+#include "base/hash.h"
 
-/* FNV-1a. */
-static uint64_t hash_text(const char *text, size_t length) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3;
-    return hash;
-}
+#include <string.h>
 
 Name *front_intern(Front *front, const char *text, size_t length) {
     uint64_t hash = hash_text(text, length);

@@ -1,6 +1,8 @@
 /* Each address has one slot, by its hash, and takes it from whatever was there. */
 #include "http/recent.h"
 
+#include "base/hash.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,12 +36,8 @@ void recent_free(Recent *recent) {
     free(recent);
 }
 
-/* FNV-1a. */
 static Slot *slot_of(Recent *recent, const Text *address) {
-    uint32_t hash = 2166136261U;
-    for (size_t i = 0; i < address->length; i++)
-        hash = (hash ^ (unsigned char)address->bytes[i]) * 16777619U;
-    return &recent->slots[(hash >> 16) % SLOTS];
+    return &recent->slots[hash_text(address->bytes, address->length) % SLOTS];
 }
 
 static bool is_usable(const ReplyKey *key) {

@@ -1,9 +1,11 @@
 #include "spec/scan.h"
 
+#include "util/digits.h"
 #include "util/number.h"
 #include "util/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,10 +27,6 @@ void scan_fail(const Scan *scan, size_t offset, const char *format, ...) {
 
 #define FAIL_AT(scan, at, ...) scan_fail(scan, (size_t)((at) - (scan)->text), __VA_ARGS__)
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 static char *skip_space(char *at) {
     while (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')
         at++;
@@ -41,16 +39,8 @@ static char *skip_word(char *at) {
     return at;
 }
 
-static char *read_digits(char *at, uint64_t *digits) {
-    for (; is_digit(*at); at++)
-        *digits = 10 * *digits + (uint64_t)(*at - '0');
-    return at;
-}
-
 /* Returns the end of the JSON number, NaN or Infinity at `start`, or NULL if there is none. */
 static char *read_number(char *start, double *value) {
-    static const double tens[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     char *first = start + (*start == '-');
     if (!is_digit(*first)) {
         char *end = skip_word(start);
@@ -60,15 +50,15 @@ static char *read_number(char *start, double *value) {
     if (first[0] == '0' && is_digit(first[1]))
         return NULL;
     uint64_t digits = 0;
-    char *point = read_digits(first, &digits);
-    char *end = *point == '.' && is_digit(point[1]) ? read_digits(point + 1, &digits) : point;
-    if (*end == 'e' || *end == 'E' || end - first > 15) {
+    const char *point = digits_take(first, &digits);
+    const char *last =
+        *point == '.' && is_digit(point[1]) ? digits_take(point + 1, &digits) : point;
+    char *end = start + (last - start);
+    if (*end == 'e' || *end == 'E' || !digits_fit(first, point, last) ||
+        !digits_scale(digits, last > point ? point + 1 - last : 0, value))
         *value = strtod(start, &end);
-    } else {
-        /* Both terms are exact, so the quotient is correctly rounded (Clinger 1990). */
-        *value = (double)digits / tens[end > point ? end - point - 1 : 0];
-        *value = first > start ? -*value : *value;
-    }
+    else
+        *value = copysign(*value, 0.5 - (*start == '-')); /* no branch to mispredict */
     return end;
 }
 

@@ -1,8 +1,9 @@
 #include "table/cell.h"
 
+#include "util/digits.h"
 #include "util/number.h"
 
-#include <float.h>
+#include <ctype.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -10,16 +11,12 @@
 #include <strings.h>
 #include <utf8proc.h>
 
-enum { LONGEST_NUMBER = 400, EXACT_DIGITS = 19 };
+enum { LONGEST_NUMBER = 400 };
 
 static const char no_break_space[] = "\xC2\xA0", minus_sign[] = "\xE2\x88\x92";
 
 static bool is_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
 }
 
 static size_t space_at(const char *text, size_t length) {
@@ -39,41 +36,13 @@ size_t cell_trim(const char **text, size_t length) {
     return length;
 }
 
-/* digits x 10^power, where one operation on exact operands gives it (Clinger 1990). Rounding a long
- * double again is wrong only if it lies halfway between two doubles. Several times as fast as
- * strtod, which would take most of the time for a large table. */
-static bool scale_exactly(uint64_t digits, long power, double *value) {
-    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (labs(power) >= (long)COUNT_OF(tens))
-        return false;
-    double ten = tens[labs(power)];
-    if (digits <= (uint64_t)1 << DBL_MANT_DIG) {
-        *value = power < 0 ? (double)digits / ten : (double)digits * ten;
-        return true;
-    }
-    long double wide = power < 0 ? (long double)digits / ten : (long double)digits * ten;
-    *value = (double)wide;
-    long double mirrored = wide + (wide - *value);
-    return LDBL_MANT_DIG >= 64 && (wide == *value || mirrored != (double)mirrored);
-}
-
-static const char *take_digits(const char *at, uint64_t *digits) {
-    uint64_t sum = *digits;
-    for (; is_digit(*at); at++)
-        sum = 10 * sum + (uint64_t)(*at - '0');
-    *digits = sum;
-    return at;
-}
-
 /* Digits, with at most one mark and an exponent. */
 static bool read_plain(const char *start, const char *end, CellNumber *number) {
     uint64_t digits = 0;
-    const char *mark = take_digits(start, &digits), *at = mark;
+    const char *mark = digits_take(start, &digits), *at = mark;
     bool has_mark = *mark == '.' || *mark == ',';
     if (has_mark)
-        at = take_digits(mark + 1, &digits);
+        at = digits_take(mark + 1, &digits);
     long n_whole = mark - start, n_fraction = at - mark - has_mark, power = 0;
     if (n_whole + n_fraction == 0)
         return false;
@@ -88,10 +57,8 @@ static bool read_plain(const char *start, const char *end, CellNumber *number) {
     }
     if (at != end)
         return false;
-    long n_digits = n_whole + n_fraction;
-    if (n_digits > EXACT_DIGITS)
-        n_digits -= (long)strspn(start, "0.,") - (has_mark && n_whole <= (long)strspn(start, "0"));
-    if (n_digits <= EXACT_DIGITS && scale_exactly(digits, power - n_fraction, &number->value))
+    if (digits_fit(start, mark, mark + has_mark + n_fraction) &&
+        digits_scale(digits, power - n_fraction, &number->value))
         return true;
     char copy[LONGEST_NUMBER + 1];
     memcpy(copy, start, (size_t)(end - start) + 1);
@@ -151,8 +118,9 @@ bool cell_number(Cell cell, CellNumber *number) {
 }
 
 static bool is_one_of(const char *text, const char *const *words, size_t count) {
+    int initial = tolower((unsigned char)*text);
     for (size_t i = 0; i < count; i++)
-        if (strcasecmp(text, words[i]) == 0)
+        if (tolower(*words[i]) == initial && strcasecmp(text, words[i]) == 0)
             return true;
     return false;
 }
@@ -170,7 +138,20 @@ bool cell_is_total(Cell cell) {
     return *cell.text > '9' && cell.length > 2 && is_one_of(cell.text, words, COUNT_OF(words));
 }
 
+/* Normalising changes nothing in it but its case. */
+static bool is_printable_ascii(const char *text) {
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
 static char *normalise(Arena *arena, const char *text, int options) {
+    if (is_printable_ascii(text)) {
+        char *copy = arena_copy(arena, text, strlen(text) + 1);
+        for (char *at = copy; *at && (options & UTF8PROC_CASEFOLD); at++)
+            *at = (char)tolower(*at);
+        return copy;
+    }
     utf8proc_uint8_t *mapped;
     if (utf8proc_map((const utf8proc_uint8_t *)text, 0, &mapped,
                      UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE | options) < 0)

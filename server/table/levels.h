@@ -4,20 +4,19 @@
 #include "table/sheet.h"
 
 typedef struct Level Level;
+typedef struct LevelSlot LevelSlot;
 
 /* Shared by the variables that have one `upper=K`, so that a label has one code in all of them. */
 typedef struct {
     const Symbol *size;        /* that K, or NULL */
     const char *variable;      /* the first of them */
     bool is_fixed, is_trained; /* its labels were listed; by the training job */
-    void *tree;
-    LIST(Level *) list;
+    LevelSlot *slots;          /* every spelling that has been seen, by its hash */
+    size_t n_slots, n_spellings;
+    LIST(Level) list;
     size_t n_texts, n_numbers;
     Place first_number;
 } Levels;
-
-/* Call it even after a throw. */
-void levels_close(Levels *);
 
 /* Takes these labels, in this order, and no others. */
 void levels_fix(Levels *, Sheet *, Names labels);

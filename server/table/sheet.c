@@ -2,6 +2,8 @@
 
 #include "util/text.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,6 +143,7 @@ typedef struct {
     const Wanted *wanted;
     size_t n_wanted, *seen_in; /* the last row that had each */
     size_t n_rows, all_rows, best_weight;
+    bool is_initial[UCHAR_MAX + 1]; /* of a wanted key */
     char delimiter;
 } Search;
 
@@ -156,6 +159,9 @@ static bool weigh_row(void *context, size_t row, const Cell *cells, size_t count
     search->all_rows++;
     ArenaMark mark = arena_mark(sheet->arena);
     for (size_t i = 0; i < count; i++) {
+        unsigned char initial = (unsigned char)*cells[i].text;
+        if ((isdigit(initial) || initial == '-') && !search->is_initial[initial])
+            continue; /* as most cells do; folding would keep that initial */
         const char *key = cell_fold(sheet->arena, cells[i].text);
         const Wanted *found =
             bsearch(&key, search->wanted, search->n_wanted, sizeof *found, by_key);
@@ -187,6 +193,8 @@ static bool skip_row(void *context, size_t row, const Cell *cells, size_t count)
 void sheet_find_header(Sheet *sheet, Wanted *wanted, size_t count) {
     qsort(wanted, count, sizeof *wanted, by_key);
     Search search = {sheet, wanted, count, .seen_in = ARENA_NEW(sheet->arena, size_t, count)};
+    for (size_t i = 0; i < count; i++)
+        search.is_initial[(unsigned char)*wanted[i].key] = true;
     /* A lone column goes with the first, so that its decimal commas part nothing. */
     for (const char *delimiter = "\t,;|"; *delimiter; delimiter++) {
         search.delimiter = *delimiter;

@@ -168,8 +168,6 @@ bool table_bind(Arena *arena, const StanProgram *program, const TableRequest *re
     bool ok = budget_try(&budget, bind, &work, error);
     arena->budget = callers_budget;
     sheet_close(&table->sheet);
-    for (size_t i = 0; i < table->all_levels.count; i++)
-        levels_close(table->all_levels.items[i]);
     arena_free(&table->scratch);
     if (ok) {
         *data = (DataSet){work.items, work.n_items};

@@ -68,8 +68,8 @@ static void decimals_are_read_as_strtod_reads_them(void **state) {
     Rng rng = rng_stream(2, 0);
     for (int i = 0; i < 50000; i++) {
         char text[64];
-        double size = pow(10, (double)(rng_bits(&rng) % 20) - 3);
-        snprintf(text, sizeof text, "[%.*f]", (int)(rng_bits(&rng) % 17), size * rng_normal(&rng));
+        double size = pow(10, (double)(rng_bits(&rng) % 30) - 9);
+        snprintf(text, sizeof text, "[%.*f]", (int)(rng_bits(&rng) % 26), size * rng_normal(&rng));
         Arena arena = {0};
         Error error;
         size_t count = 0;
