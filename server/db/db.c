@@ -88,9 +88,9 @@ bool db_settle(Db *db, DbSettle how, Error *error) {
     return !db->driver->settle || db->driver->settle(db, how, error);
 }
 
-bool db_shrink(Db *db, bool *more, Error *error) {
+bool db_shrink(Db *db, bool only_if_much, bool *more, Error *error) {
     if (db->driver->shrink)
-        return db->driver->shrink(db, more, error);
+        return db->driver->shrink(db, only_if_much, more, error);
     *more = false;
     return true;
 }

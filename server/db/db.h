@@ -96,5 +96,6 @@ typedef enum {
 
 /* Moves the log of commits into the database, so that its space is used again. */
 bool db_settle(Db *, DbSettle, Error *);
-/* Gives a little unused space back to the system; *more says whether any is left. */
-bool db_shrink(Db *, bool *more, Error *);
+/* Gives a little unused space back to the system; *more says whether to go on. Much unused space
+ * must be given back before more is freed, or each step gets slower. */
+bool db_shrink(Db *, bool only_if_much, bool *more, Error *);

@@ -22,7 +22,7 @@ typedef struct {
     /* NULL where the database's server sees to these. */
     bool (*sync)(Db *, Error *);
     bool (*settle)(Db *, DbSettle, Error *);
-    bool (*shrink)(Db *, bool *more, Error *);
+    bool (*shrink)(Db *, bool only_if_much, bool *more, Error *);
 } DbDriver;
 
 extern const DbDriver sqlite_driver, postgres_driver;

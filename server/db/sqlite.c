@@ -10,6 +10,7 @@
 #include "db/driver.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +22,8 @@ enum {
     GROWTH_BYTES = 256 << 10,
     LOG_RESERVE_BYTES = 2 << 20,
     LOG_LARGE_PAGES = 4096,
-    SHRINK_PAGES = 128, /* so that a step fits the log's reserve */
+    SHRINK_PAGES = 128,       /* so that a step fits the log's reserve */
+    MANY_UNUSED_PAGES = 2048, /* SQLite searches their whole list for each that it gives back */
     BUSY_MS = 5000,
     SETTLE_BUSY_MS = 50,
 };
@@ -237,10 +239,12 @@ static bool settle(Db *db, DbSettle how, Error *error) {
     return empty_log(db, how, error) && set_pragma(db, "application_id", APPLICATION_ID, error);
 }
 
-static bool shrink(Db *db, bool *more, Error *error) {
+static bool shrink(Db *db, bool only_if_much, bool *more, Error *error) {
     int64_t unused = 0;
     if (!db_query_int(db, "PRAGMA freelist_count", NULL, &unused, error))
         return false;
+    if (only_if_much && unused < MANY_UNUSED_PAGES)
+        unused = 0;
     *more = unused > SHRINK_PAGES;
     return unused == 0 || set_pragma(db, "incremental_vacuum", SHRINK_PAGES, error);
 }
@@ -299,7 +303,14 @@ static void close_sqlite(Db *db) {
     free(db);
 }
 
+/* Counting its memory takes one lock, shared by all connections, in every allocation. */
+static void configure_library(void) {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 static Db *open_sqlite(const char *location, DbRole role, Error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure_library);
     Sqlite *sqlite = calloc(1, sizeof *sqlite);
     if (!sqlite) {
         out_of_memory(error);

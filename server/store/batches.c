@@ -134,21 +134,29 @@ bool batch_place_item(Db *db, int64_t batch_key, int64_t job_key, Error *error) 
            batch_end_if_due(db, batch_key, error);
 }
 
+static bool fail_item(Db *db, int64_t batch_key, const char *id, const Error *cause, Error *error) {
+    int64_t key = 0;
+    return db_query_int(db, "SELECT seq FROM jobs WHERE id = $1", DB_ARGS(DB_TEXT(id)), &key,
+                        error) &&
+           job_mark_ended(db, key, JOB_FAILED, cause, error) &&
+           batch_place_item(db, batch_key, key, error);
+}
+
+/* Plain inserts: for RETURNING or ON CONFLICT, SQLite first copies each page that it will change.
+ */
 static bool add_item(Db *db, int64_t batch_key, const NewBatch *batch, const NewItem *item,
                      int64_t now, Error *error) {
     char id[JOB_ID_SIZE];
-    int64_t key = 0;
     return store_new_id(id, error) &&
-           db_query_int(db,
-                        "INSERT INTO jobs (id, state, pending, n_chains, created_ms, batch, "
-                        "item_key) VALUES ($1, 'queued', 0, $2, $3, $4, $5) RETURNING seq",
-                        DB_ARGS(DB_TEXT(id), DB_INT(batch->shared.n_chains), DB_INT(now),
-                                DB_INT(batch_key), DB_TEXT(item->key)),
-                        &key, error) &&
-           part_put(db, key, PART_SPEC, item->spec, error) &&
-           (item->error ? job_mark_ended(db, key, JOB_FAILED, item->error, error) &&
-                              batch_place_item(db, batch_key, key, error)
-                        : part_put(db, key, PART_DATA, item->data, error));
+           db_execute(db,
+                      "INSERT INTO jobs (id, state, pending, n_chains, created_ms, batch, "
+                      "item_key) VALUES ($1, 'queued', 0, $2, $3, $4, $5)",
+                      DB_ARGS(DB_TEXT(id), DB_INT(batch->shared.n_chains), DB_INT(now),
+                              DB_INT(batch_key), DB_TEXT(item->key)),
+                      error) &&
+           part_add(db, id, PART_SPEC, item->spec, error) &&
+           (item->error ? fail_item(db, batch_key, id, item->error, error)
+                        : part_add(db, id, PART_DATA, item->data, error));
 }
 
 static bool take_repeat(void *context, DbRow *row, Error *error) {

@@ -73,6 +73,8 @@ bool job_mark_ended(Db *, int64_t job_key, JobState, const Error *failure, Error
 bool batch_place_item(Db *, int64_t batch_key, int64_t job_key, Error *);
 bool batch_end_if_due(Db *, int64_t batch_key, Error *);
 bool batch_reopen(Db *, int64_t batch_key, Error *);
+/* For a job that has no such part yet. */
+bool part_add(Db *, const char *job_id, JobPart, Bytes content, Error *);
 bool part_put(Db *, int64_t job_key, JobPart, Bytes, Error *);
 /* Finishes a codec that has saved, stores its bytes and frees them. */
 bool part_put_record(Db *, int64_t job_key, const char *name, Codec *, Error *);

@@ -30,6 +30,15 @@ static bool put_named(Db *db, int64_t job_key, const char *name, Bytes content, 
                       error);
 }
 
+bool part_add(Db *db, const char *job_id, JobPart part, Bytes content, Error *error) {
+    return db_execute(
+        db,
+        "INSERT INTO parts (job, name, content) "
+        "VALUES ((SELECT seq FROM jobs WHERE id = $1), $2, $3)",
+        DB_ARGS(DB_TEXT(job_id), DB_TEXT(part_names[part]), DB_BLOB(content.data, content.size)),
+        error);
+}
+
 bool part_put(Db *db, int64_t job_key, JobPart part, Bytes content, Error *error) {
     return put_named(db, job_key, part_names[part], content, error);
 }
@@ -207,7 +216,7 @@ bool store_list_jobs(Store *store, const JobFilter *filter, Arena *arena, JobPag
                      Error *error) {
     static const char *const statements[2][2] = {
         {LIST_JOBS("1 = 1"), LIST_JOBS("label = $2")},
-        {LIST_JOBS("state = $1"), LIST_JOBS("label = $2 AND state || '' = $1")}, /* label's index */
+        {LIST_JOBS("state = $1"), LIST_JOBS("label = $2 AND state = $1")},
     };
     /* One more than asked for shows whether there is another page. */
     JobQuery query = {.arena = arena, .jobs = ARENA_NEW(arena, JobInfo, filter->limit + 1)};

@@ -3,6 +3,7 @@
 #include "store/internal.h"
 
 EMBED(migration_001, "schema/001_jobs.sql");
+EMBED(migration_002, "schema/002_label_and_state.sql");
 
-const char *const store_migrations[] = {migration_001};
+const char *const store_migrations[] = {migration_001, migration_002};
 const size_t store_n_migrations = COUNT_OF(store_migrations);

@@ -1,4 +1,5 @@
 /* Jobs and models in the store: adding, listing and leasing them. */
+#include "db/db.h"
 #include "support/store.h"
 
 static Error error;
@@ -24,6 +25,25 @@ static void a_job_and_its_parts_outlive_the_store(void **state) {
     SUCCEEDS(store_get_part(f->store, info.key, PART_LOG, &f->arena, &part, &error));
     assert_null(part.data);
     FAILS(store_get_job(f->store, "other", &f->arena, &info, &error), ERROR_NOT_FOUND);
+}
+
+static void the_first_format_is_upgraded_whole(void **state) {
+    Fixture *f = *state;
+    NewJob job = plain_job();
+    job.label = "old";
+    AddedJob added = add_job(f, job);
+    store_close(f->store);
+    Db *db = db_open(f->location, DB_WRITER, &error);
+    SUCCEEDS(db && db_script(db, "DROP INDEX jobs_by_label_and_state", &error) &&
+             (f->postgres ? db_script(db, "DELETE FROM mcmcd_format WHERE format > 1", &error)
+                          : db_set_format(db, 1, &error)));
+    db_close(db);
+    SUCCEEDS(f->store = store_open(f->location, &error));
+    JobPage page;
+    JobFilter filter = {&(JobState){JOB_QUEUED}, "old", .limit = 2};
+    SUCCEEDS(store_list_jobs(f->store, &filter, &f->arena, &page, &error));
+    assert_int_equal(page.count, 1);
+    assert_string_equal(page.jobs[0].id, added.id);
 }
 
 static void a_repeated_key_gives_the_same_job(void **state) {
@@ -178,6 +198,7 @@ static void a_lease_that_runs_out_is_taken_over(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(a_job_and_its_parts_outlive_the_store),
+        STORE_TEST(the_first_format_is_upgraded_whole),
         STORE_TEST(a_repeated_key_gives_the_same_job),
         STORE_TEST(lists_are_filtered_and_paged),
         STORE_TEST(any_bytes_come_back_as_they_went),

@@ -300,6 +300,28 @@ static void deleting_and_expiry_give_space_back(void **state) {
 }
 
 /* A request reads a job's row first, and the job may go before it reads the rest. */
+static void a_large_job_goes_in_steps_that_leave_little_unused(void **state) {
+    Fixture *f = *state;
+    JobLayout *layout = make_layout(f, 3000, true);
+    Claim deleted = start_job(f), kept = start_job(f);
+    for (size_t chain = 0; chain < 2; chain++)
+        SUCCEEDS(commit_draws(f, deleted.lease, layout, chain, 0, 1000));
+    SUCCEEDS(commit_draws(f, kept.lease, layout, 0, 0, 10));
+    JobChange change;
+    SUCCEEDS(store_delete(f->store, deleted.id, &change, &error));
+    Db *db = db_open(f->location, DB_READER, &error);
+    int64_t unused = 0, pages = 0, jobs = 0;
+    while (store_is_untidy(f->store)) {
+        SUCCEEDS(store_tidy(f->store, &error) &&
+                 db_query_int(db, "PRAGMA freelist_count", NULL, &unused, &error));
+        assert_in_range(unused, 0, 3500); /* of its 6,000 pages */
+    }
+    SUCCEEDS(db_query_int(db, "PRAGMA page_count", NULL, &pages, &error) &&
+             db_query_int(db, "SELECT sum(DISTINCT job) FROM tiles", NULL, &jobs, &error));
+    assert_true(pages < 200 && jobs == kept.lease.key);
+    db_close(db);
+}
+
 static void what_is_left_of_a_deleted_job_is_not_taken_for_an_empty_job(void **state) {
     Fixture *f = *state;
     Claim job = start_job(f);
@@ -356,6 +378,7 @@ int main(void) {
         STORE_TEST(what_is_left_of_a_deleted_job_is_not_taken_for_an_empty_job),
     };
     const struct CMUnitTest file_tests[] = {
+        STORE_TEST(a_large_job_goes_in_steps_that_leave_little_unused),
         STORE_TEST(a_full_disk_loses_nothing_and_allows_deleting),
     };
     return RUN_ON_SQLITE(tests) + RUN_ON_POSTGRES(tests) + RUN_ON_SQLITE(file_tests);
