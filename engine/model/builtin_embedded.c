@@ -31,10 +31,10 @@ PROGRAM_WITH_PRIORS(hierarchical_means);
       .values = (const double[]){__VA_ARGS__}}, text, false, false}
 #define PAIR(key, first, second, text) DEFAULT(key, 1, text, first, second)
 #define SQUARE(key, a, b, c, d, text) DEFAULT(key, 2, text, a, b, c, d)
+#define EMPTY(key) {.name = (key), .rank = 1, .dims = (const int[]){0}, .values = (const double[]){0}}
 #define NEW_ROWS(size, key, text) \
     {{.name = (size)}, "Number of rows to predict.", true, true}, \
-    {{.name = (key), .rank = 1, .dims = (const int[]){0}, .values = (const double[]){0}}, \
-     text, false, true}, \
+    {EMPTY(key), text, false, true}, \
     {{.name = "with_log_lik", .values = (const double[]){0}}, \
      "1 adds log_lik, each observation's log likelihood, for /loo.", false, true}
 #define MODEL(id, text, ...) \
@@ -104,6 +104,9 @@ static const Builtin builtins[] = {
           REQUIRED("successes", "Successes of each variant, such as sales."),
           NUMBER("prior_successes", 1, "The first shape of the beta prior on each rate."),
           NUMBER("prior_failures", 1, "The second shape; with both at 1 the prior is flat."),
+          SIZE("K_names", "Number of names: none, or one for each variant."),
+          {EMPTY("names"), "A table's column of the variants' names, to label the results.", false,
+           false},
           NEW_ROWS("K_new", "trials_new",
                    "Future trials of each variant, for which to simulate successes_new.")),
     MODEL(hierarchical_means,

@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     const StanProgram *program;
+    const DataSet *data;
     Meaning *of_size, *of_codes; /* by slot */
     Uses uses;
 } Meanings;
@@ -46,6 +47,19 @@ static bool has_read_codes(const Meanings *meanings, const Symbol *count) {
     return false;
 }
 
+/* Whether `count` is the length of some data that has as many rows as these codes. */
+static bool counts_rows(const Meanings *meanings, const Symbol *count, const DataItem *codes) {
+    Statements block = meanings->program->blocks[BLOCK_DATA];
+    for (int i = 0; i < block.count; i++) {
+        const Declaration *declaration = &block.items[i]->declaration;
+        const DataItem *item = data_named(meanings->data, declaration->symbol->name);
+        if (item && item->rank == 1 && item->dims[0] == codes->dims[0] &&
+            is_sized_by(declaration, count))
+            return true;
+    }
+    return false;
+}
+
 static bool is_in_order(const DataItem *item) {
     for (int i = 0; i < item->dims[0]; i++)
         if (item->values[i] != i + 1)
@@ -59,7 +73,8 @@ static void learn_from_levels(Meanings *meanings, const Declaration *declaration
                               const DataItem *item, const Symbol *count) {
     Meaning meaning = meanings->of_codes[declaration->symbol->slot];
     bool sizes_rows = item->rank == 1 && is_sized_by(declaration, count);
-    bool has_row_each = sizes_rows || (item->rank == 1 && (size_t)item->dims[0] == meaning.count);
+    bool has_row_each = sizes_rows || (item->rank == 1 && ((size_t)item->dims[0] == meaning.count ||
+                                                           counts_rows(meanings, count, item)));
     if (has_row_each && !has_read_codes(meanings, count)) {
         meaning.order = item->values;
         meaning.count = (size_t)item->dims[0];
@@ -154,7 +169,7 @@ bool labels_attach(Arena *arena, const StanProgram *program, const DataSet *data
         has_table |= data->items[i].columns.count > 0 || data->items[i].levels.count > 0;
     if (!has_table)
         return true;
-    Meanings meanings = {program, ARENA_NEW(arena, Meaning, (size_t)program->n_slots),
+    Meanings meanings = {program, data, ARENA_NEW(arena, Meaning, (size_t)program->n_slots),
                          .of_codes = ARENA_NEW(arena, Meaning, (size_t)program->n_slots)};
     size_t n_results = 0; /* the layout has them in the order declared */
     bool ok =

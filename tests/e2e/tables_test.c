@@ -178,6 +178,21 @@ static void labels_follow_the_sizes(void **state) {
                    "p=2 q=1");
 }
 
+static void an_ab_test_takes_the_names_of_its_rows(void **state) {
+    const char *body = daemon_json(
+        *state, "%s",
+        "--cut\r\nContent-Disposition: form-data; name=data\r\n\r\n"
+        "page,trials,successes\nold,900,9\nnew,900,450\nnew,900,890\r\n"
+        "--cut\r\nContent-Disposition: form-data; name=job\r\n\r\n"
+        "{'model': {'name': 'ab_test'}, 'columns': {'names': 'page'}, 'draws': 20}\r\n--cut--");
+    const Reply *job =
+        daemon_call(*state, (Call){"POST", "/v1/jobs?wait=60",
+                                   "Content-Type: multipart/form-data; boundary=cut\r\n", body, 0});
+    assert_string_equal(reply_string(expect_status(job, 200), "summary.variables.0.label"), "old");
+    assert_true(reply_number(job, "summary.variables.0.mean") < 0.1);
+    assert_string_equal(reply_string(job, "summary.variables.2.label"), "new");
+}
+
 static void labels_follow_the_indexes(void **state) {
     static const char *const cases[][3] = {
         {"array[N] int<lower=1, upper=2> g;", "vector[2] a; a[g] = y;", "p=2 q=1"},
@@ -269,6 +284,7 @@ int main(void) {
         cmocka_unit_test(the_job_says_how_to_read_its_table),
         cmocka_unit_test(one_column_and_single_numbers),
         cmocka_unit_test(labels_follow_the_sizes),
+        cmocka_unit_test(an_ab_test_takes_the_names_of_its_rows),
         cmocka_unit_test(labels_follow_the_indexes),
         cmocka_unit_test(labels_stay_text_and_outlive_a_restart),
         cmocka_unit_test(a_long_table_keeps_every_row),

@@ -4,6 +4,8 @@ data {
   array[K] int<lower=0, upper=trials> successes;
   real<lower=0> prior_successes;
   real<lower=0> prior_failures;
+  int<lower=0> K_names;
+  array[K_names] int<lower=1, upper=K> names;
   int<lower=0> K_new;
   array[K_new] int<lower=0> trials_new;
   int<lower=0, upper=1> with_log_lik;
