@@ -74,7 +74,7 @@ static bool begin_results(Request *request, Error *error) {
     results->id = results->batch.id;
     request->response.content_type = "application/x-ndjson";
     response_header(&request->response, "Batch-State", job_state_name(results->batch.state));
-    request->response.stream = (Stream){fill_results, release_results, results};
+    request->response.stream = (Stream){fill_results, release_results, .state = results};
     return true;
 }
 

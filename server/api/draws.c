@@ -138,6 +138,14 @@ static bool choose_rows(const Request *request, Export *export, Error *error) {
     return true;
 }
 
+static size_t reading_memory(const Export *export) {
+    uint64_t longest = 0;
+    for (size_t chain = export->first_chain; chain < export->end_chain; chain++)
+        longest = MAX(longest, rows_of_chain(export, chain));
+    size_t count = export->columns.count;
+    return draw_reader_memory(count, longest) + count * sizeof *export->columns.items;
+}
+
 bool export_draws(Request *request, const ExportForm *form, Error *error) {
     const App *app = request->app;
     Export *export = api_new_state(request, sizeof *export, error);
@@ -155,7 +163,7 @@ bool export_draws(Request *request, const ExportForm *form, Error *error) {
         (form->prepare && !form->prepare(request, export, error)))
         return false;
     request->response.content_type = form->content_type;
-    request->response.stream = (Stream){fill_block, close_reader, export};
+    request->response.stream = (Stream){fill_block, close_reader, export, reading_memory(export)};
     form->begin(export, &request->response.body);
     return true;
 }

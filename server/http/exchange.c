@@ -198,6 +198,7 @@ void exchange_end(void *server, struct MHD_Connection *connection, void **slot,
     else if (exchange->lacks_chunks)
         client_break_off(exchange->client);
     client_expect(exchange->client, 0);
+    exchange->server->reply_bytes -= exchange->reply_bytes;
     request_drop_body(request);
     text_free(&request->response.body);
     text_free(&exchange->key.address);

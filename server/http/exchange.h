@@ -25,7 +25,7 @@ struct HttpServer {
     Recent *recent;
 
     atomic_bool draining;
-    atomic_size_t in_flight, body_bytes;
+    atomic_size_t in_flight, body_bytes, reply_bytes;
     _Atomic uint64_t replies[6];
 
     /* libmicrohttpd aborts if it is stopped while a connection is suspended. */
@@ -52,7 +52,8 @@ typedef struct {
     Error error;
     ReplyKey key;
 
-    size_t sent; /* of the stream's present block */
+    size_t reply_bytes; /* its share of the server's */
+    size_t sent;        /* of the stream's present block */
     bool stream_done;
 } Exchange;
 

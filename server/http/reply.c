@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { SOCKET_BLOCK_BYTES = 64 * 1024 };
+enum { SOCKET_BLOCK_BYTES = 64 * 1024, SMALL_REPLY_BYTES = 64 * 1024 };
 
 void response_header(Response *response, const char *name, const char *value) {
     assert(response->n_headers < RESPONSE_MAX_HEADERS);
@@ -109,9 +109,30 @@ static struct MHD_Response *make_reply(Exchange *exchange) {
     return MHD_create_response_from_buffer(body->length, body->bytes, MHD_RESPMEM_PERSISTENT);
 }
 
+/* Only a GET can be refused this late, as it has changed nothing. A lone reply always goes. */
+static bool reserve_reply(Exchange *exchange, Error *error) {
+    HttpServer *server = exchange->server;
+    const Response *response = &exchange->request.response;
+    size_t bytes = response->body.length;
+    if (response->stream.fill)
+        bytes += response->stream.memory + STREAM_BLOCK_BYTES + SOCKET_BLOCK_BYTES;
+    if (bytes <= SMALL_REPLY_BYTES)
+        return true;
+    size_t others = atomic_fetch_add(&server->reply_bytes, bytes);
+    if (others == 0 || others + bytes <= server->settings.reply_memory ||
+        strcmp(exchange->route->method, "GET") != 0) {
+        exchange->reply_bytes = bytes;
+        return true;
+    }
+    server->reply_bytes -= bytes;
+    return error_set(error, ERROR_BUSY,
+                     "too many large replies are being read at once (--reply-memory)");
+}
+
 enum MHD_Result reply_send(Exchange *exchange, bool then_close) {
     Response *response = &exchange->request.response;
-    if (exchange->failed || !text_check(&response->body, &exchange->error))
+    if (exchange->failed || !text_check(&response->body, &exchange->error) ||
+        !reserve_reply(exchange, &exchange->error))
         become_problem(exchange);
     recent_keep(exchange->server->recent, &exchange->key, response);
     struct MHD_Response *reply = make_reply(exchange);
@@ -130,5 +151,7 @@ enum MHD_Result reply_send(Exchange *exchange, bool then_close) {
     enum MHD_Result result =
         MHD_queue_response(exchange->connection, (unsigned)response->status, reply);
     MHD_destroy_response(reply);
+    if (!response->stream.release) /* a slow client then holds only the body */
+        arena_free(&exchange->request.arena);
     return result;
 }

@@ -27,6 +27,7 @@ typedef struct {
     bool (*fill)(void *state, Text *, bool *done, Error *);
     void (*release)(void *state);
     void *state;
+    size_t memory; /* that the state holds while the client reads */
 } Stream;
 
 enum { STREAM_BLOCK_BYTES = 256 * 1024, RESPONSE_MAX_HEADERS = 4 };

@@ -11,6 +11,7 @@ typedef struct {
     const char *token;              /* or NULL, on loopback only */
     const char *tls_cert, *tls_key; /* PEM text; both or neither */
     size_t max_body, max_connections;
+    size_t reply_memory; /* for the replies that clients are still reading */
     size_t threads;
     double client_timeout_s;
 } HttpSettings;

@@ -112,8 +112,32 @@ static void the_walk_through_works(void **state) {
     arena_free(&arena);
 }
 
+static void slow_readers_share_a_limit_on_memory(void **state) {
+    (void)state;
+    Daemon *daemon = daemon_start("--reply-memory", "1MB", NULL);
+    const char *job = "{'model': {'name': 'normal'}, 'sampler': {'method': 'mh'}, 'draws': 5000}";
+    const char *id = reply_string(daemon_fit(daemon, daemon_json(daemon, "%s", job)), "id");
+    /* Far more than the sockets between them hold. */
+    const char *path = daemon_printf(daemon, "/v1/jobs/%s/draws.npy?variables=lp__", id);
+    for (int i = 0; i < 400; i++)
+        path = daemon_printf(daemon, "%s,lp__", path);
+    int slow = client_send(daemon->port, (Call){.method = "GET", .path = path});
+    char status[sizeof "HTTP/1.1 200"] = "";
+    assert_true(read(slow, status, sizeof status - 1) > 0);
+    expect_contains(status, "200");
+    expect_problem(daemon_get(daemon, "/v1/jobs/%s/draws.csv", id), 429, NULL, "--reply-memory");
+    expect_status(daemon_get(daemon, "/v1/jobs/%s/summary", id), 200);
+    close(slow);
+    for (int tries = 0; daemon_get(daemon, "/v1/jobs/%s/draws.csv", id)->status != 200; tries++) {
+        assert_true(tries < 1000);
+        usleep(10000);
+    }
+    daemon_stop(daemon);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(slow_readers_share_a_limit_on_memory),
         cmocka_unit_test(npy_holds_the_same_bits_as_json),
         cmocka_unit_test(every_sampler_writes_stan_csv),
         cmocka_unit_test(a_stopped_job_is_cut_to_its_shortest_chain),
