@@ -171,8 +171,8 @@ static bool read_file(const char *path, char **text, Error *error) {
 }
 
 static bool take_token(Config *config, char *text, Error *error) {
-    static const char spaces[] = " \t\r\n", byte_order_mark[] = "\xEF\xBB\xBF";
-    text += strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
+    static const char spaces[] = " \t\r\n";
+    text += utf8_mark(text, strlen(text));
     char *token = text + strspn(text, spaces), *end = token;
     while (isgraph((unsigned char)*end))
         end++;

@@ -6,9 +6,6 @@
 #include "util/json.h"
 #include "util/problem.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 enum { ITEMS_AT_ONCE = 256 };
 
 typedef struct {
@@ -21,19 +18,14 @@ typedef struct {
 
 static bool write_line(Results *results, const JobInfo *item, Arena *arena, Error *error) {
     Text *line = &results->line;
-    char cursor[24];
-    snprintf(cursor, sizeof cursor, "%" PRId64, item->place);
     text_clear(line);
     json_begin_object(line, NULL);
     json_string(line, "key", item->item_key);
     json_string(line, "id", item->id);
     json_string(line, "state", job_state_name(item->state));
     json_string(line, "verdict", item->verdict);
-    json_string(line, "cursor", cursor);
-    if (item->error)
-        problem_write(line, "error", item->error);
-    else
-        json_raw(line, "error", NULL);
+    api_write_cursor(line, "cursor", item->place);
+    problem_write(line, "error", item->error);
     ArenaMark mark = arena_mark(arena);
     bool ok = summary_write_stored(line, "summary", results->store, item, arena, error);
     arena_release(arena, mark);

@@ -3,9 +3,6 @@
 #include "api/handlers.h"
 #include "util/json.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 enum { USUAL_PAGE = 50, LONGEST_PAGE = 1000 };
 /* How long the answer to a cancellation waits for the items that had begun. */
 static const double cancel_wait_s = 30;
@@ -13,7 +10,7 @@ static const double cancel_wait_s = 30;
 typedef struct {
     BatchSpec spec;
     double wait_s;
-    char fingerprint[DIGEST_SIZE], location[JOB_ID_SIZE + 16];
+    char fingerprint[DIGEST_SIZE];
 } Submit;
 
 /* Leaves the object open. */
@@ -64,16 +61,9 @@ static void batch_is_stored(void *context, const Error *error) {
     Request *request = context;
     Submit *submit = request->state;
     batch_spec_free(&submit->spec);
-    if (error) {
-        request_resume(request, NULL, error);
-        return;
-    }
     request->id = submit->spec.batch.id;
-    snprintf(submit->location, sizeof submit->location, "/v1/batches/%s", request->id);
-    response_header(&request->response, "Location", submit->location);
-    if (submit->spec.batch.existed)
-        response_header(&request->response, "Idempotent-Replayed", "true");
-    api_watch(request, NULL, submit->wait_s, reply_with_batch);
+    api_locate(request, "batches", request->id, submit->spec.batch.existed);
+    api_await_end(request, submit->wait_s, reply_with_batch, error);
 }
 
 static void store_batch(Request *request) {
@@ -129,33 +119,20 @@ bool batches_list(Request *request, Error *error) {
             return false;
     }
     json_end_array(out);
-    char next[24];
-    snprintf(next, sizeof next, "%" PRId64, count > limit ? batches[limit - 1].key : 0);
-    json_string(out, "next", count > limit ? next : NULL);
+    api_write_cursor(out, "next", count > limit ? batches[limit - 1].key : 0);
     json_end_object(out);
     return true;
 }
 
 static void batch_is_cancelled(void *request, const Error *error) {
-    if (error)
-        request_resume(request, NULL, error);
-    else
-        api_watch(request, NULL, cancel_wait_s, reply_with_batch);
+    api_await_end(request, cancel_wait_s, reply_with_batch, error);
 }
 
 bool batches_cancel(Request *request, Error *error) {
-    const App *app = request->app;
-    if (!request_pause(request, error))
-        return false;
-    runner_cancel_batch(app->runner, request->id, batch_is_cancelled, request);
-    return true;
+    return api_change(request, runner_cancel_batch, batch_is_cancelled, error);
 }
 
 bool batches_delete(Request *request, Error *error) {
-    const App *app = request->app;
     request->response.status = 204;
-    if (!request_pause(request, error))
-        return false;
-    runner_delete_batch(app->runner, request->id, api_send, request);
-    return true;
+    return api_change(request, runner_delete_batch, api_send, error);
 }

@@ -51,10 +51,7 @@ static bool reply_with_job(Request *request, Error *error) {
 static void job_is_queued(void *context, const Error *error) {
     Request *request = context;
     const Extend *extend = request->state;
-    if (error)
-        request_resume(request, NULL, error);
-    else
-        api_watch(request, NULL, extend->wait_s, reply_with_job);
+    api_await_end(request, extend->wait_s, reply_with_job, error);
 }
 
 static void queue_job(Request *request) {

@@ -37,10 +37,14 @@ bool api_work(Request *, RequestWork *, void (*then)(Request *), Error *);
 bool api_wait_seconds(const Request *, double *seconds, Error *);
 /* A RunnerDone for a paused request: sends its response as it stands, or the error. */
 RunnerDone api_send;
-/* Resumes a paused request with `next` once the job request->id has ended, or has history after a
- * cursor that is not NULL, or the time is up, or the client has gone. */
-void api_watch(Request *, const char *cursor, double seconds, Handler *next);
-/* From a handler, as its last act: goes on with `next`, after any `wait`. */
+typedef void RunnerVerb(Runner *, const char *id, RunnerDone *, void *context);
+/* From a handler, as its last act: pauses the request for a change to what request->id names. */
+bool api_change(Request *, RunnerVerb *, RunnerDone *, Error *);
+/* Resumes a paused request: with the failure if there is one, or else with `next` once the job or
+ * batch request->id has ended, or the time is up, or the client has gone. */
+void api_await_end(Request *, double seconds, Handler *next, const Error *failure);
+/* From a handler, as its last act: goes on with `next`, after any `wait`. With a cursor that is not
+ * NULL, history after it ends the wait too. */
 bool api_after_wait(Request *, const char *cursor, Handler *next, Error *);
 
 /* From a handler, as its last act: sends the last reply to the same request if the store has not
@@ -68,5 +72,9 @@ enum { API_MOST_VALUES = 10000000 };
  */
 bool api_check_values(size_t count, const char *field, Error *);
 
+/* Adds the headers that say where a submission is, and whether it is a repeat. */
+void api_locate(Request *, const char *collection, const char *id, bool existed);
+/* A place in a list as a string, or null for 0. */
+void api_write_cursor(Text *, const char *key, int64_t place);
 /* A time as RFC 3339, or null for 0. */
 void api_write_time(Text *, const char *key, int64_t milliseconds);

@@ -5,9 +5,6 @@
 #include "util/names.h"
 #include "util/problem.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 enum { USUAL_PAGE = 50, LONGEST_PAGE = 1000, PAGE_BYTES = 8 << 20 };
 
 /* Leaves the object open. */
@@ -21,10 +18,7 @@ static bool begin_job(Text *out, Store *store, const JobInfo *job, Arena *arena,
     json_string(out, "state", job_state_name(job->state));
     json_string(out, "label", job->label);
     json_string(out, "verdict", job->verdict);
-    if (job->error)
-        problem_write(out, "error", job->error);
-    else
-        json_raw(out, "error", NULL);
+    problem_write(out, "error", job->error);
     api_write_time(out, "created_at", job->created_ms);
     api_write_time(out, "started_at", job->started_ms);
     api_write_time(out, "finished_at", job->finished_ms);
@@ -112,9 +106,7 @@ bool jobs_list(Request *request, Error *error) {
             return false;
     }
     json_end_array(out);
-    char next[24];
-    snprintf(next, sizeof next, "%" PRId64, page.next);
-    json_string(out, "next", page.next ? next : NULL);
+    api_write_cursor(out, "next", page.next);
     json_end_object(out);
     return true;
 }
@@ -124,20 +116,12 @@ static void job_is_cancelled(void *request, const Error *error) {
 }
 
 bool jobs_cancel(Request *request, Error *error) {
-    const App *app = request->app;
-    if (!request_pause(request, error))
-        return false;
-    runner_cancel(app->runner, request->id, job_is_cancelled, request);
-    return true;
+    return api_change(request, runner_cancel, job_is_cancelled, error);
 }
 
 bool jobs_delete(Request *request, Error *error) {
-    const App *app = request->app;
     request->response.status = 204;
-    if (!request_pause(request, error))
-        return false;
-    runner_delete(app->runner, request->id, api_send, request);
-    return true;
+    return api_change(request, runner_delete, api_send, error);
 }
 
 bool jobs_log(Request *request, Error *error) {

@@ -5,7 +5,6 @@
 #include "spec/fields.h"
 #include "util/json.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { USUAL_PAGE = 100, LONGEST_PAGE = 10000 };
@@ -81,7 +80,7 @@ static bool find_source(Request *request, const SpecLimits *limits, Bytes *sourc
 
 typedef struct {
     const char *source;
-    char id[DIGEST_SIZE], location[DIGEST_SIZE + 16];
+    char id[DIGEST_SIZE];
 } NewModel;
 
 static bool check_model(Request *request, const SpecLimits *limits, Error *error) {
@@ -98,8 +97,7 @@ static bool check_model(Request *request, const SpecLimits *limits, Error *error
         return false;
     json_end_object(&request->response.body);
     model->source = program->source;
-    snprintf(model->location, sizeof model->location, "/v1/models/%s", model->id);
-    response_header(&request->response, "Location", model->location);
+    api_locate(request, "models", model->id, false);
     request->response.status = 201;
     return true;
 }

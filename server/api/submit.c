@@ -2,7 +2,6 @@
  * any `wait` runs out. */
 #include "api/handlers.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_KEY = 255 };
@@ -11,15 +10,12 @@ typedef struct {
     SpecReader *read;
     Submission submission;
     double wait_s;
-    char fingerprint[DIGEST_SIZE], location[JOB_ID_SIZE + 16];
+    char fingerprint[DIGEST_SIZE];
 } Submit;
 
 static bool reply_with_job(Request *request, Error *error) {
     Submit *submit = request->state;
-    snprintf(submit->location, sizeof submit->location, "/v1/jobs/%s", request->id);
-    response_header(&request->response, "Location", submit->location);
-    if (submit->submission.existed)
-        response_header(&request->response, "Idempotent-Replayed", "true");
+    api_locate(request, "jobs", request->id, submit->submission.existed);
     request->response.status = 202;
     return jobs_reply(request, submit->wait_s > 0 ? 200 : 202, error);
 }
@@ -28,10 +24,7 @@ static void job_is_stored(void *context, const Error *error) {
     Request *request = context;
     const Submit *submit = request->state;
     request->id = submit->submission.id;
-    if (error)
-        request_resume(request, NULL, error);
-    else
-        api_watch(request, NULL, submit->wait_s, reply_with_job);
+    api_await_end(request, submit->wait_s, reply_with_job, error);
 }
 
 static void store_job(Request *request) {

@@ -1,3 +1,6 @@
+/* Event threads open and close clients, and whoever has a client's request moves its deadline. The
+ * one thread here touches a listed socket only under the lock, which closing takes first, so it
+ * never meets a descriptor that has been reused. Lingering sockets are its own copies. */
 #include "http/clients.h"
 
 #include "util/threads.h"

@@ -1,4 +1,6 @@
-/* Starting and stopping. */
+/* Starting and stopping. A few event threads, which are libmicrohttpd's, serve every connection,
+ * and helper threads take what would block them. Stopping refuses new requests, then new pauses,
+ * and closes the connections once none is paused. */
 #include "http/exchange.h"
 #include "util/log.h"
 #include "util/timestamp.h"

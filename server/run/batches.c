@@ -23,11 +23,8 @@ static bool apply_submit(Runner *runner, Change *change, Error *error) {
 }
 
 static bool describe_shared(const Runner *runner, BatchSpec *spec, Error *error) {
-    size_t n_stats;
-    sampler_columns(spec->shared->sampler, &n_stats);
     Codec data;
-    if (!job_check_size(spec->shared, n_stats, &runner->settings, error) ||
-        !spec_save_data(spec->shared, &data, error))
+    if (!job_pack_data(runner, spec->shared, &data, error))
         return false;
     NewJob *shared = &spec->batch.shared;
     job_describe(spec->shared, shared);

@@ -63,6 +63,13 @@ static void change_job(Runner *runner, Apply *apply, const char *id, RunnerDone 
     send_change(change);
 }
 
+bool job_pack_data(const Runner *runner, const JobSpec *spec, Codec *data, Error *error) {
+    size_t n_stats;
+    sampler_columns(spec->sampler, &n_stats);
+    return job_check_size(spec, n_stats, &runner->settings, error) &&
+           spec_save_data(spec, data, error);
+}
+
 void job_describe(const JobSpec *spec, NewJob *job) {
     const char *source = spec->program->source;
     job->n_chains = (size_t)spec->chains;
@@ -100,12 +107,9 @@ static bool apply_submit(Runner *runner, Change *change, Error *error) {
 void runner_submit(Runner *runner, Submission *submission, RunnerDone *done, void *context) {
     JobSpec *spec = submission->spec;
     Change change = {runner, apply_submit, done, context, submission, .spec = spec};
-    size_t n_stats;
-    sampler_columns(spec->sampler, &n_stats);
     Codec data;
     Error error;
-    if (job_check_size(spec, n_stats, &runner->settings, &error) &&
-        spec_save_data(spec, &data, &error)) {
+    if (job_pack_data(runner, spec, &data, &error)) {
         change.data = data;
         send_change(change);
     } else {

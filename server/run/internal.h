@@ -93,6 +93,8 @@ void runner_note_work(Runner *);
 /* changes.c */
 /* Has the writer make a change, and calls `done` once that is durable. */
 void runner_change(Runner *, Apply *, void *argument, RunnerDone *done, void *context);
+/* Saves the data of a new job or batch, unless it is too large whatever its model's width. */
+bool job_pack_data(const Runner *, const JobSpec *, Codec *data, Error *);
 /* Fills what a new job or batch takes from its spec, apart from the data. */
 void job_describe(const JobSpec *, NewJob *);
 /* For the writer. Leaves in the list those that were made, which wait for a sync. */

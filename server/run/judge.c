@@ -60,6 +60,15 @@ static VerdictChain describe_chain(const ChainReport *report) {
                                             !report->facts.gradient_check.passed};
 }
 
+bool judge_add_warning(JobWarning warning, Arena *arena, JobSummary *summary, Error *error) {
+    JobWarning *warnings = ARENA_NEW(arena, JobWarning, summary->n_warnings + 1);
+    if (!warnings)
+        return out_of_memory(error);
+    summary->warnings = memcpy(warnings, summary->warnings, summary->n_warnings * sizeof *warnings);
+    warnings[summary->n_warnings++] = warning;
+    return true;
+}
+
 bool judge_job(const SamplerSettings *sampler, const JobLayout *layout, const ChainReport *reports,
                size_t n_chains, Arena *arena, JobSummary *summary, Error *error) {
     VerdictChain *chains = ARENA_NEW(arena, VerdictChain, n_chains);

@@ -1,4 +1,7 @@
-/* A notice is a line of "sender jobs workers", and then one of "id number kind" for each piece of
+/* The writer gathers news and sends it on its own connection. A listener thread, with another
+ * connection, acts on what other daemons send, in its order but at any time after it was sent.
+ *
+ * A notice is a line of "sender jobs workers", and then one of "id number kind" for each piece of
  * news. Kinds that are not known are passed over. */
 #include "run/peers.h"
 

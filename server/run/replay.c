@@ -1,5 +1,6 @@
 #include "run/replay.h"
 
+#include "run/judge.h"
 #include "store/cursor.h"
 
 #include <stdlib.h>
@@ -85,19 +86,13 @@ bool replay_inherit_warnings(Store *store, int64_t job_key, Arena *arena, JobSum
     if (!store_get_parent(store, job_key, &parent_key, error) ||
         !store_get_summary(store, parent_key, arena, &parent, error))
         return false;
-    if (!parent)
-        return true;
-    JobWarning *warnings =
-        ARENA_NEW(arena, JobWarning, summary->n_warnings + parent->n_warnings + 1);
-    if (!warnings)
-        return out_of_memory(error);
-    summary->warnings = memcpy(warnings, summary->warnings, summary->n_warnings * sizeof *warnings);
-    for (size_t i = 0; i < parent->n_warnings; i++) {
+    for (size_t i = 0; parent && i < parent->n_warnings; i++) {
         const char *code = parent->warnings[i].code;
         /* These two are about outputs, which the prediction has made afresh. */
         if (strcmp(code, "generated_quantities") != 0 && strcmp(code, "nonfinite") != 0 &&
-            !has_warning(summary, code))
-            warnings[summary->n_warnings++] = parent->warnings[i];
+            !has_warning(summary, code) &&
+            !judge_add_warning(parent->warnings[i], arena, summary, error))
+            return false;
     }
     return true;
 }

@@ -3,7 +3,6 @@
 #include "util/timestamp.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     MAX_STRIDE = 64,          /* iterations between looks at the clock */
@@ -11,12 +10,6 @@ enum {
 };
 /* Iterations that take less than this together are not worth a look at the clock each. */
 #define STRIDE_SECONDS 20e-6
-
-static double thread_cpu_seconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 ChainReport lane_report(Lane *lane) {
     const ModelLayout *layout = model_layout(lane->job->model);

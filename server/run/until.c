@@ -1,9 +1,9 @@
 #include "run/until.h"
 
 #include "run/job.h"
+#include "run/judge.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A round adds half again, so all the summaries cost three times the last one. */
 enum { GROWTH_DIVISOR = 2, LEAST_GROWTH = 50 };
@@ -74,11 +74,6 @@ bool until_warn(const JobSpec *spec, const JobLayout *layout, bool at_ceiling, A
                                 "reached: %s. %s",
                                 spec->until->ess, spec->until->rhat, standing, cause)
                  : NULL;
-    JobWarning *warnings = ARENA_NEW(arena, JobWarning, summary->n_warnings + 1);
-    if (!message || !warnings)
-        return out_of_memory(error);
-    memcpy(warnings, summary->warnings, summary->n_warnings * sizeof *warnings);
-    warnings[summary->n_warnings++] = (JobWarning){"until", message};
-    summary->warnings = warnings;
-    return true;
+    return message ? judge_add_warning((JobWarning){"until", message}, arena, summary, error)
+                   : out_of_memory(error);
 }

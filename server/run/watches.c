@@ -1,3 +1,5 @@
+/* One list under one lock, and a thread for the deadlines. An event takes its watches off the list
+ * under the lock and wakes them after it, on its own thread, so each is woken once. */
 #include "run/watches.h"
 
 #include "store/job.h"

@@ -111,7 +111,9 @@ static bool keep_problem(Arena *arena, const Reader *reader, DataItem *item) {
     return item->problem && item->problem_index;
 }
 
-bool data_read_item(Arena *arena, const cJSON *node, DataItem *item, Error *error) {
+/* What is no rectangular array of numbers sets the item's `problem`; only want of memory fails.
+ * The item is left without a name. */
+static bool data_read_item(Arena *arena, const cJSON *node, DataItem *item, Error *error) {
     *item = (DataItem){0};
     Reader reader = {0};
     if (!read_shape(&reader, node))

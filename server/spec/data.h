@@ -7,9 +7,6 @@
 #include "spec/document.h"
 #include "util/text.h"
 
-/* What is no rectangular array of numbers sets the item's `problem`; only want of memory fails.
- * The item is left without a name. */
-bool data_read_item(Arena *, const cJSON *, DataItem *, Error *);
 /* The same, but a problem is an error, of kind ERROR_INVALID. */
 bool data_read_numbers(Arena *, const cJSON *, const char *field, DataItem *, Error *);
 /* Fails with the item's problem, if it has one. `field` is the item's own. */

@@ -2,6 +2,7 @@
 
 #include "spec/scan.h"
 #include "util/names.h"
+#include "util/text.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -148,7 +149,7 @@ static cJSON *read_trapped(Scan *scan, const char *field) {
 
 const cJSON *document_read(Arena *arena, const char *text, size_t length, const char *field,
                            DocumentLimits limits, Error *error) {
-    size_t byte_order_mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    size_t byte_order_mark = utf8_mark(text, length);
     Scan scan = {.arena = arena,
                  .original = text + byte_order_mark,
                  .length = length - byte_order_mark,

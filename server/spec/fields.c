@@ -7,7 +7,7 @@ const cJSON *field_member(const cJSON *object, const char *key) {
     return cJSON_IsNull(member) ? NULL : member;
 }
 
-const char *field_kind(const cJSON *node) {
+static const char *field_kind(const cJSON *node) {
     return cJSON_IsNull(node)     ? "null"
            : cJSON_IsBool(node)   ? "true or false"
            : cJSON_IsNumber(node) ? "a number"

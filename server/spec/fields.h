@@ -7,8 +7,6 @@
 
 /* NULL if the member is absent or null, or the object is NULL. */
 const cJSON *field_member(const cJSON *object, const char *key);
-/* "null", "a list", "a string" and so on. */
-const char *field_kind(const cJSON *);
 /* Fails with "FIELD must be WANTED, but is KIND". */
 bool field_mismatch(const cJSON *, const char *field, const char *wanted, Error *);
 

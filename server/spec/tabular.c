@@ -14,8 +14,7 @@ bool tabular_is(Bytes part) {
     if (!part.data)
         return false;
     const unsigned char *at = part.data, *end = at + part.size;
-    if (part.size >= 3 && memcmp(at, "\xEF\xBB\xBF", 3) == 0)
-        at += 3;
+    at += utf8_mark(at, part.size);
     while (at < end && isspace(*at))
         at++;
     while (at < end && isspace(end[-1]))

@@ -1,4 +1,5 @@
 #include "table/internal.h"
+#include "util/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -157,8 +158,8 @@ bool table_bind(Arena *arena, const StanProgram *program, const TableRequest *re
         error_set(error, ERROR_DATA, "data is a workbook or an archive; save it as \"CSV UTF-8\"");
         return error_at_field(error, "data");
     }
-    if (starts_with(text, "\xEF\xBB\xBF"))
-        text = (Bytes){(const char *)text.data + 3, text.size - 3};
+    size_t mark = utf8_mark(text.data, text.size);
+    text = (Bytes){(const char *)text.data + mark, text.size - mark};
     Budget budget = {.limit = request->memory}, *callers_budget = arena->budget;
     Work work = {
         .table = {request, program->blocks[BLOCK_DATA], arena, .scratch = {.budget = &budget}}};

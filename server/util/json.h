@@ -1,5 +1,6 @@
 /* Writes JSON into a Text, always as valid UTF-8, and places the commas. `key` names the member
- * inside an object; it is NULL inside an array and at the top. */
+ * inside an object; it is NULL inside an array and at the top. cJSON only reads here: it prints
+ * about one double in eight with its last bit changed, and cannot stream. */
 #pragma once
 
 #include "util/text.h"

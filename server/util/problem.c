@@ -38,6 +38,10 @@ bool problem_shutting_down(Error *error) {
 }
 
 void problem_write(Text *out, const char *key, const Error *error) {
+    if (!error) {
+        json_raw(out, key, NULL);
+        return;
+    }
     json_begin_object(out, key);
     json_integer(out, "status", problems[error->kind].status);
     json_string(out, "title", problems[error->kind].title);

@@ -9,5 +9,6 @@ int problem_status(ErrorKind);
 /* Sets the Error, and returns false. */
 bool problem_shutting_down(Error *);
 
-/* Writes {status, title, detail, code}, with field, line and column where the Error has them. */
+/* Writes {status, title, detail, code}, with field, line and column where the Error has them; or
+ * null, for no Error. */
 void problem_write(Text *, const char *key, const Error *);

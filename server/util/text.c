@@ -96,6 +96,10 @@ void text_printf(Text *text, const char *format, ...) {
     text->length += length;
 }
 
+size_t utf8_mark(const void *text, size_t length) {
+    return length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
 size_t utf8_character(const char *at, const char *end) {
     utf8proc_int32_t character;
     utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)at, end - at, &character);

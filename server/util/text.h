@@ -33,5 +33,7 @@ bool text_check(const Text *, Error *);
 void text_clear(Text *);
 void text_free(Text *);
 
+/* Bytes in the byte order mark that starts a text, or 0. */
+size_t utf8_mark(const void *text, size_t length);
 /* Bytes in the UTF-8 character that starts at `at`, or 0 if no valid one ends by `end`. */
 size_t utf8_character(const char *at, const char *end);

@@ -17,8 +17,16 @@ const char *timestamp_format(char out[TIMESTAMP_BYTES], int64_t milliseconds) {
     return out;
 }
 
-double monotonic_seconds(void) {
+static double seconds_on(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double monotonic_seconds(void) {
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+double thread_cpu_seconds(void) {
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
 }

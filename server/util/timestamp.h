@@ -12,3 +12,4 @@ const char *timestamp_format(char out[TIMESTAMP_BYTES], int64_t milliseconds);
 
 /* Seconds on a clock that never jumps, for deadlines. */
 double monotonic_seconds(void);
+double thread_cpu_seconds(void);
