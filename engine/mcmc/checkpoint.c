@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-enum { CHECKPOINT_VERSION = 1 };
+enum { CHECKPOINT_VERSION = 2 };
 
 static void visit_rng(Rng *rng, Codec *codec) {
     for (size_t i = 0; i < COUNT_OF(rng->state); i++)

@@ -53,7 +53,7 @@ void fisher_fit_scale(Metric *metric, const Windows *const *windows, size_t chai
         for (size_t c = 0; c < chains; c++) {
             x += windows_squares(windows[c], i);
             g += windows_squares(windows[c], metric->dim + i);
-            count += windows[c]->previous.count + windows[c]->current.count;
+            count += windows_count(windows[c]);
             slope = fmax(slope, fabs(windows[c]->current.mean[metric->dim + i]));
         }
         bool is_straight = g <= count * slope * slope * ROUNDING * ROUNDING;

@@ -83,7 +83,7 @@ static double squared_deviations(Group group, size_t i) {
     double count = 0, mean = 0, squares = 0;
     for (size_t c = 0; c < group.count; c++) {
         const Windows *windows = &warmup_of(group.chains[c])->windows;
-        double n = windows->previous.count + windows->current.count, own = windows_mean(windows, i);
+        double n = windows_count(windows), own = windows_mean(windows, i);
         double offset = own - mean;
         count += n;
         mean += offset * n / MAX(count, 1);
@@ -118,12 +118,21 @@ double group_slowness(Group group) {
     return slowest;
 }
 
+/* The energy has variance var(lp) + dim / 2, and its mean squared jump is dim. */
+double group_energy_slowness(Group group) {
+    double count = 0, dim = (double)group.chains[0]->dim;
+    for (size_t c = 0; c < group.count; c++)
+        count += windows_count(&warmup_of(group.chains[c])->windows);
+    return 4 * squared_deviations(group, level_place(group.chains[0])) / MAX(count - 1, 1) / dim +
+           1;
+}
+
 /* The log mass is the mean log density plus the entropy. Up to one constant, the entropy is at most
  * the sum of log sd(x), and at least that of -log sd(gradient) (Stam 1959), whatever the shape. */
 static double log_mass_bound(const Chain *chain, bool upper) {
     const Warmup *warmup = warmup_of(chain);
     const Windows *windows = &warmup->windows;
-    double count = MAX(windows->previous.count + windows->current.count - 1, 1);
+    double count = MAX(windows_count(windows) - 1, 1);
     double bound = chain_level(chain);
     for (size_t i = 0; i < chain->dim; i++) {
         double spread = sqrt(windows_squares(windows, i) / count);
@@ -140,8 +149,7 @@ double chain_least_log_mass(const Chain *chain) {
 
 double chain_most_log_mass(Chain *chain) {
     const Windows *windows = &warmup_of(chain)->windows;
-    double draws =
-        (windows->previous.count + windows->current.count) / group_slowness((Group){&chain, 1});
+    double draws = windows_count(windows) / group_slowness((Group){&chain, 1});
     double unseen = draws < EXPLORING_DRAWS ? UNSEEN_LOG_WIDTH : 0;
     return log_mass_bound(chain, true) + unseen * (double)chain->dim;
 }

@@ -29,6 +29,8 @@ double group_roughness(Group);
 double group_rhat(Group);
 /* Iterations for one independent draw of the slowest coordinate, from its lag-1 autocorrelation. */
 double group_slowness(Group);
+/* The same for the energy, from the variance of the log density, if momentum is drawn afresh. */
+double group_energy_slowness(Group);
 
 /* Bounds on the log of the posterior mass around a chain, up to one constant. */
 double chain_least_log_mass(const Chain *);

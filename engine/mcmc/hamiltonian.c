@@ -9,6 +9,14 @@ Stride stride_matched(double step_size) {
     return (Stride){0.5 * step_size / cosine, step_size * cosine};
 }
 
+Stride stride_part(Stride stride, int parts) {
+    /* This is the square of the cosine above, or 1 for the plain stride. */
+    double square = stride.drift / (2 * stride.kick);
+    double cosine = sqrt(1 - (1 - square) / (parts * parts));
+    double step_size = stride.drift / sqrt(square) / parts;
+    return (Stride){0.5 * step_size / cosine, step_size * cosine};
+}
+
 Particle particle_new(const Metric *metric, Arena *arena) {
     size_t n = metric->padded;
     double *block = ARENA_NEW(arena, double, 4 * n);
@@ -30,7 +38,8 @@ void particle_launch(Particle *particle, Chain *chain, const Metric *metric) {
         squares += p * p;
     }
     SIMD_CHOOSE(dynamics)->whiten(metric, particle);
-    particle->energy = 0.5 * squares - particle->lp;
+    particle->kinetic = 0.5 * squares;
+    particle->energy = particle->kinetic - particle->lp;
 }
 
 void particle_accept(const Particle *particle, Chain *chain) {
@@ -44,7 +53,8 @@ bool leapfrog(Chain *chain, const Metric *metric, Stride stride, const Particle 
     const Dynamics *loops = SIMD_CHOOSE(dynamics);
     loops->depart(metric, stride, from, to);
     Eval eval = chain_density(chain, to->x, &to->lp, to->gradient, error);
-    to->energy = eval == EVAL_OK ? loops->arrive(metric, stride, to) - to->lp : INFINITY;
+    to->kinetic = eval == EVAL_OK ? loops->arrive(metric, stride, to) : INFINITY;
+    to->energy = to->kinetic - to->lp;
     if (isnan(to->energy))
         to->energy = INFINITY;
     return eval != EVAL_FAIL;

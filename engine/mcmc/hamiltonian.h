@@ -12,11 +12,11 @@ typedef struct {
     double *x, *gradient;
     double *force; /* A' gradient */
     double *momentum;
-    double lp, energy;
+    double lp, kinetic, energy;
 } Particle;
 
 /* One step is: momentum += kick * force; x += drift * A momentum; momentum += kick * force.
- * Any such step is reversible and keeps volume. Negate both to go back in time. */
+ * Any such step is reversible and keeps volume. */
 typedef struct {
     double kick, drift;
 } Stride;
@@ -29,6 +29,14 @@ static inline Stride stride_plain(double step_size) {
 /* For a fitted metric: the step that turns a standard normal's orbit by exactly the angle
  * 2 asin(step_size / 2), so that only departures from that normal cost energy. step_size < 2. */
 Stride stride_matched(double step_size);
+
+/* A stride of the same kind, with the step size divided by `parts`. */
+Stride stride_part(Stride, int parts);
+
+/* The same step, back in time. */
+static inline Stride stride_reversed(Stride stride) {
+    return (Stride){-stride.kick, -stride.drift};
+}
 
 /* The ends of a stretch of trajectory, in the order of integration, and its summed momentum. */
 typedef struct {

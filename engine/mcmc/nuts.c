@@ -1,5 +1,6 @@
 #include "mcmc/nuts.h"
 
+#include "mcmc/overrelax.h"
 #include "mcmc/tree.h"
 #include "mcmc/warmup.h"
 
@@ -9,11 +10,12 @@
 #define STEP_JITTER 0.1
 /* This share of trajectories, chosen at random, stop at a quarter turn. The rest go on to their
  * U-turn, and keep a chain from sticking in a tail. */
-#define SHORT_SHARE 0.75
+#define SHORT_SHARE 0.875
 
 typedef struct {
     Warmup warmup;
     Tree *tree;
+    double kinetic; /* the energy of the momentum at the last draw */
 } Nuts;
 
 static const OptionChoice metrics[] = {
@@ -86,67 +88,72 @@ static int quarter_turn_depth(const Chain *chain) {
     return warmup->matched && chain->step_size > QUARTER_STEP / 2 ? 2 : TREE_MAX_DEPTH;
 }
 
-static bool run_trajectory(Chain *chain, double step_size, Transition *result, TreeSize *size,
-                           Error *error) {
-    Nuts *nuts = chain->kernel;
-    int allowed = (int)settings_of(chain)->max_depth,
-        max_depth = warmup_depth_limit(chain, allowed);
+static TreePlan plan_trajectory(Chain *chain, double step_size, double kinetic) {
+    const Warmup *warmup = chain->kernel;
+    int max_depth = warmup_depth_limit(chain, (int)settings_of(chain)->max_depth);
     int enough = quarter_turn_depth(chain);
     if (enough < max_depth && rng_chance(&chain->rng, SHORT_SHARE, 1))
         max_depth = enough;
-    if (!tree_transition(nuts->tree, chain, &nuts->warmup.metric, warmup_stride(chain, step_size),
-                         max_depth, result, size, error))
-        return false;
-    result->hit_max_depth = result->hit_max_depth && max_depth == allowed;
-    return true;
+    /* A chain that is still on its way down changes its energy too fast for either. */
+    bool has_met = warmup->stage > STAGE_ALONE;
+    return (TreePlan){warmup_stride(chain, step_size), max_depth, has_met, has_met ? kinetic : 0};
 }
 
-/* Several trajectories as one iteration: their mean acceptance, all their steps, and the worst of
- * the rest. */
-static bool run_repeats(Chain *chain, double step_size, Transition *result, TreeSize *size,
-                        Error *error) {
-    Warmup *warmup = chain->kernel;
-    particle_place(warmup->scratch, chain);
-    for (int i = 0; i < warmup->repeats; i++) {
-        Transition one;
-        TreeSize part;
-        if (!run_trajectory(chain, step_size, &one, &part, error)) {
-            particle_accept(warmup->scratch, chain);
-            return false;
-        }
-        result->acceptance += one.acceptance / warmup->repeats;
-        result->divergent |= one.divergent;
-        result->hit_max_depth |= one.hit_max_depth;
-        result->energy = one.energy;
-        *size = (TreeSize){MAX(size->depth, part.depth), size->steps + part.steps};
-    }
-    return true;
+/* Several trajectories report their mean acceptance, all their steps, and the worst of the rest.
+ * Warm-up, which reads more of a Transition, never repeats. */
+static void include_earlier(Transition *latest, TreeResult *tree, const Transition *earlier,
+                            TreeResult earlier_tree, int n_earlier) {
+    latest->acceptance = (latest->acceptance + n_earlier * earlier->acceptance) / (n_earlier + 1);
+    latest->divergent |= earlier->divergent;
+    latest->hit_max_depth |= earlier->hit_max_depth;
+    tree->depth = MAX(tree->depth, earlier_tree.depth);
+    tree->steps += earlier_tree.steps;
 }
 
 static bool transition(Chain *chain, Transition *result, Error *error) {
-    const Warmup *warmup = chain->kernel;
+    Nuts *nuts = chain->kernel;
+    Warmup *warmup = &nuts->warmup;
     double step_size = chain->step_size * (1 + STEP_JITTER * (2 * rng_uniform(&chain->rng) - 1));
-    TreeSize size = {0};
-    if (!(warmup->repeats > 1 ? run_repeats : run_trajectory)(chain, step_size, result, &size,
-                                                              error))
-        return false;
+    TreeResult tree = {.kinetic = nuts->kinetic};
+    if (warmup->repeats > 1)
+        particle_place(warmup->scratch, chain);
+    for (int i = 0; i < warmup->repeats; i++) {
+        Transition earlier = *result;
+        TreeResult earlier_tree = tree;
+        TreePlan plan = plan_trajectory(chain, step_size, tree.kinetic);
+        if (!tree_transition(nuts->tree, chain, &warmup->metric, plan, result, &tree, error)) {
+            if (i > 0)
+                particle_accept(warmup->scratch, chain);
+            return false;
+        }
+        result->hit_max_depth &= plan.max_depth == settings_of(chain)->max_depth;
+        if (i > 0)
+            include_earlier(result, &tree, &earlier, earlier_tree, i);
+    }
+    nuts->kinetic = tree.kinetic;
     double *column = result->columns;
     *column++ = result->acceptance;
     *column++ = step_size;
-    *column++ = size.depth;
-    *column++ = (double)size.steps;
+    *column++ = tree.depth;
+    *column++ = (double)tree.steps;
     *column++ = result->divergent;
     *column = result->energy;
     return true;
 }
 
+static void visit(Chain *chain, Codec *codec) {
+    warmup_visit(chain, codec);
+    if (codec->version >= 2)
+        codec_double(codec, &((Nuts *)chain->kernel)->kinetic);
+}
+
 static void describe(Chain *chain, ChainFacts *facts) {
-    int repeats = ((const Warmup *)chain->kernel)->repeats;
     warmup_describe(chain, facts);
     facts->max_depth = settings_of(chain)->max_depth;
-    /* E-BFMI is 2 (1 - autocorrelation). That of one trajectory is the one to judge by. */
-    if (repeats > 1 && facts->ebfmi < 2)
-        facts->ebfmi = 2 * (1 - pow(1 - facts->ebfmi / 2, 1.0 / repeats));
+    /* The E-BFMI to judge by is that of one trajectory, whose jumps the rows do not show. */
+    if (((const Warmup *)chain->kernel)->repeats > 1 && !isnan(facts->ebfmi))
+        facts->ebfmi = overrelax_jump_variance(chain->dim) *
+                       (double)chain->totals[PHASE_SAMPLING].iterations / chain->energy.squares;
 }
 
 const KernelType nuts_kernel = {
@@ -159,6 +166,6 @@ const KernelType nuts_kernel = {
     .transition = transition,
     .adapt = warmup_adapt,
     .meet = warmup_meet,
-    .visit = warmup_visit,
+    .visit = visit,
     .describe = describe,
 };

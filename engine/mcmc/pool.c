@@ -12,9 +12,12 @@
 #define MAX_FIT_BUDGET 60
 /* A step that is this much of the longest has reached it. */
 #define NEARLY 0.92
-/* What a near-normal posterior may reject there, for each root of its dimension and at most. */
+/* A near-normal posterior takes steps of this much of the longest, and may reject so many of them,
+ * for each root of its dimension and at most. Past the last figure it takes two for each draw. */
+#define NORMAL_STEP 0.8
 #define NORMAL_MISSES 0.05
-#define MAX_NORMAL_MISSES 0.2
+#define MAX_NORMAL_MISSES 0.25
+#define SINGLE_STEP_MISSES 0.13
 #define STEP_CUT 0.8
 #define MAX_RAISED_TARGET 0.97
 /* So many rough trajectories come from a wall of rejected points, which no step is small enough
@@ -60,7 +63,8 @@ void pool_step(Group group) {
     for (size_t c = 0; c < group.count; c++)
         mean += warmup_of(group.chains[c])->averaging.log_average / (double)group.count;
     double allowed = fmin(NORMAL_MISSES * sqrt((double)group.chains[0]->dim), MAX_NORMAL_MISSES);
-    bool near_normal = exp(mean) > NEARLY * QUARTER_STEP && 1 - group_acceptance(group) < allowed;
+    bool near_normal =
+        exp(mean) > NORMAL_STEP * QUARTER_STEP && 1 - group_acceptance(group) < allowed;
     for (size_t c = 0; c < group.count; c++) {
         Warmup *warmup = warmup_of(group.chains[c]);
         group.chains[c]->step_size = MIN(exp(mean), 2 * dual_averaging_result(&warmup->averaging));
@@ -99,10 +103,21 @@ bool pool_is_off_target(Group group) {
     return misses > 2 || (misses < 0.25 && fabs(chain->step_size / QUARTER_STEP - 1) > 1 - NEARLY);
 }
 
+static double wanted_repeats(Group group) {
+    const Warmup *warmup = warmup_of(group.chains[0]);
+    double slowness = group_slowness(group);
+    if (slowness >= HOPELESS_SLOWNESS)
+        return 1;
+    if (warmup->near_normal && 1 - group_acceptance(group) > SINGLE_STEP_MISSES)
+        return 2;
+    /* Windows are too short to show how long chains linger, above all in rough places. */
+    slowness *= warmup_is_wary(warmup) ? 2 : 1.5;
+    return round(fmax(slowness, group_energy_slowness(group)) / WANTED_SLOWNESS);
+}
+
 void pool_repeats(Group group) {
     double affordable = MIN(MAX_REPEATED_GRADIENTS / group_gradients(group), WARMUP_MAX_REPEATS);
-    double slowness = group_slowness(group);
-    double wanted = slowness < HOPELESS_SLOWNESS ? round(slowness / WANTED_SLOWNESS) : 1;
+    int repeats = (int)fmax(fmin(wanted_repeats(group), affordable), 1);
     for (size_t c = 0; c < group.count; c++)
-        warmup_of(group.chains[c])->repeats = (int)fmax(fmin(wanted, affordable), 1);
+        warmup_of(group.chains[c])->repeats = repeats;
 }

@@ -4,10 +4,16 @@
  * it needs, and a bit mask says which are in use. */
 #include "mcmc/tree.h"
 
+#include "mcmc/overrelax.h"
+#include "mcmc/split.h"
+
 #include <math.h>
 
 /* Keeps weights finite. In equilibrium the energy falls this far with probability exp(-600). */
 #define MAX_LOG_WEIGHT 600.0
+/* A step that needs this many parts has met a funnel, which a chain enters too seldom to be
+ * trusted. The trajectory goes on, but counts as divergent. */
+#define DIVERGENT_PARTS 8
 
 typedef struct {
     int first, last; /* in the order of integration */
@@ -18,7 +24,7 @@ typedef struct {
 } Span;
 
 struct Tree {
-    Particle *pool;
+    Particle *pool, spare;
     double *sums; /* a vector for each place on the stack */
     /* The whole trajectory so far, then the parts of its next half. */
     Span stack[TREE_MAX_DEPTH + 1];
@@ -27,14 +33,13 @@ struct Tree {
 /* One transition's state. */
 typedef struct {
     Tree *tree;
-    Chain *chain;
-    const Metric *metric;
+    Integrator integrator;
     const Dynamics *loops;
     Stride stride;
+    bool may_split;
     double initial_energy;
     double acceptance_sum, balanced_sum, energy_rise;
-    int64_t steps;
-    Error *error;
+    int64_t points;
 } Walk;
 
 typedef enum { GREW, TURNED, DIVERGED, FAILED } Growth;
@@ -49,6 +54,7 @@ Tree *tree_new(const Metric *metric, int max_depth, Arena *arena) {
     tree->pool = ARENA_NEW(arena, Particle, POOL_SIZE(max_depth));
     for (int i = 0; i < POOL_SIZE(max_depth); i++)
         tree->pool[i] = particle_new(metric, arena);
+    tree->spare = particle_new(metric, arena);
     return tree;
 }
 
@@ -63,13 +69,13 @@ static bool merge(Walk *walk, int place, bool take_late) {
     const Particle *pool = tree->pool;
     Momenta a = {pool[early->first].momentum, pool[early->last].momentum, early->sum};
     Momenta b = {pool[late->first].momentum, pool[late->last].momentum, late->sum};
-    double *sum = tree->sums + (size_t)place * walk->metric->padded;
+    double *sum = tree->sums + (size_t)place * walk->integrator.metric->padded;
     early->sum = sum;
     early->last = late->last;
     early->pick = take_late ? late->pick : early->pick;
     early->weight += late->weight;
     early->held = points_of(early) | (place ? early[-1].held : 0);
-    return walk->loops->join(walk->metric->padded, &a, &b, sum);
+    return walk->loops->join(walk->integrator.metric->padded, &a, &b, sum);
 }
 
 /* Takes one step from the end of the span under `place`, and puts the new point there. */
@@ -78,15 +84,24 @@ static Growth push_point(Walk *walk, int place) {
     const Span *under = &tree->stack[place - 1];
     int index = __builtin_ctzll(~under->held);
     Particle *point = &tree->pool[index];
-    if (!leapfrog(walk->chain, walk->metric, walk->stride, &tree->pool[under->last], point,
-                  walk->error))
+    const Particle *from = &tree->pool[under->last];
+    Integrator *integrator = &walk->integrator;
+    if (!leapfrog(integrator->chain, integrator->metric, walk->stride, from, point,
+                  integrator->error))
         return FAILED;
-    walk->steps++;
+    integrator->steps++;
+    walk->points++;
+    bool is_whole = !walk->may_split || fabs(point->energy - from->energy) <= WHOLE_STEP_ENERGY;
+    Split split = is_whole ? SPLIT_DONE : split_step(integrator, walk->stride, from, point);
+    if (split != SPLIT_DONE)
+        return split == SPLIT_FAILED ? FAILED : TURNED;
     double log_weight = walk->initial_energy - point->energy;
     walk->energy_rise = MAX(walk->energy_rise, -log_weight);
     if (!(log_weight >= -DIVERGENT_ENERGY))
         return DIVERGED;
-    double weight = exp(MIN(log_weight, MAX_LOG_WEIGHT)), acceptance = MIN(weight, 1);
+    double weight = exp(MIN(log_weight, MAX_LOG_WEIGHT));
+    /* Splitting must not pass a step size off as good. */
+    double acceptance = is_whole ? MIN(weight, 1) : 0;
     walk->acceptance_sum += acceptance;
     walk->balanced_sum += 2 * acceptance / (1 + weight);
     uint64_t held = under->held | (uint64_t)1 << index;
@@ -104,7 +119,7 @@ static Growth build_half(Walk *walk, int depth) {
             return growth;
         for (int carries = __builtin_ctz(count); carries > 0; carries--) {
             double late = stack[top].weight, both = stack[--top].weight + late;
-            if (merge(walk, top, rng_chance(&walk->chain->rng, late, both)))
+            if (merge(walk, top, rng_chance(&walk->integrator.chain->rng, late, both)))
                 return TURNED;
         }
     }
@@ -116,22 +131,27 @@ static void reverse(Walk *walk) {
     int first = whole->first;
     whole->first = whole->last;
     whole->last = first;
-    walk->stride = (Stride){-walk->stride.kick, -walk->stride.drift};
+    walk->stride = stride_reversed(walk->stride);
 }
 
-bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, Stride stride, int max_depth,
-                     Transition *transition, TreeSize *size, Error *error) {
+bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, TreePlan plan,
+                     Transition *transition, TreeResult *result, Error *error) {
     Particle *origin = tree->pool;
     particle_launch(origin, chain, metric);
-    Walk walk = {tree,   chain,          metric,        SIMD_CHOOSE(dynamics),
-                 stride, origin->energy, .error = error};
+    overrelax_momentum(origin, chain, plan.kinetic);
+    Walk walk = {.tree = tree,
+                 .integrator = {chain, metric, &tree->spare, .error = error},
+                 .loops = SIMD_CHOOSE(dynamics),
+                 .stride = plan.stride,
+                 .may_split = plan.may_split,
+                 .initial_energy = origin->energy};
     Span *whole = tree->stack, *half = whole + 1;
     *whole = (Span){.held = 1, .weight = 1, .sum = origin->momentum};
 
     uint64_t reversals = rng_bits(&chain->rng);
     Growth growth = GREW;
     int depth = 0;
-    while (growth == GREW && depth < max_depth) {
+    while (growth == GREW && depth < plan.max_depth) {
         if (reversals >> depth & 1)
             reverse(&walk);
         growth = build_half(&walk, depth);
@@ -145,13 +165,15 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, Stride stri
     if (growth == FAILED)
         return false;
 
-    particle_accept(&tree->pool[whole->pick], chain);
-    transition->acceptance = walk.acceptance_sum / (double)walk.steps;
-    transition->balanced_acceptance = walk.balanced_sum / (double)walk.steps;
+    const Particle *draw = &tree->pool[whole->pick];
+    particle_accept(draw, chain);
+    transition->acceptance = walk.acceptance_sum / (double)walk.points;
+    transition->balanced_acceptance = walk.balanced_sum / (double)walk.points;
     transition->energy_rise = walk.energy_rise;
-    transition->divergent = growth == DIVERGED;
+    transition->most_parts = walk.integrator.most_parts;
+    transition->divergent = growth == DIVERGED || transition->most_parts >= DIVERGENT_PARTS;
     transition->hit_max_depth = growth == GREW;
-    transition->energy = tree->pool[whole->pick].energy;
-    *size = (TreeSize){depth, walk.steps};
+    transition->energy = draw->energy;
+    *result = (TreeResult){depth, walk.integrator.steps, draw->kinetic};
     return true;
 }

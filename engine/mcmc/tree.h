@@ -11,11 +11,18 @@ typedef struct Tree Tree;
 Tree *tree_new(const Metric *, int max_depth, Arena *);
 
 typedef struct {
+    Stride stride;
+    int max_depth;  /* no more than the tree was made for */
+    bool may_split; /* its steps, as split.h says */
+    double kinetic; /* that of the last transition's draw, for overrelax.h; or 0 */
+} TreePlan;
+
+typedef struct {
     int depth;
     int64_t steps;
-} TreeSize;
+    double kinetic; /* the draw's kinetic energy */
+} TreeResult;
 
-/* Moves the chain's point, and fills all of the Transition but its columns. `max_depth` is no more
- * than the tree was made for. */
-bool tree_transition(Tree *, Chain *, const Metric *, Stride, int max_depth, Transition *,
-                     TreeSize *, Error *);
+/* Moves the chain's point, and fills all of the Transition but its columns. */
+bool tree_transition(Tree *, Chain *, const Metric *, TreePlan, Transition *, TreeResult *,
+                     Error *);

@@ -2,7 +2,7 @@
 
 #include "mcmc/fisher.h"
 #include "mcmc/mode.h"
-#include "mcmc/start.h"
+#include "mcmc/scout.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,6 +17,8 @@
 /* A rise in energy that foretells divergences; a smaller one counts once there have been any. */
 #define ROUGH_ENERGY 50
 #define STILL_ROUGH_ENERGY 15
+/* Until then, so does a step that splits into this many parts. */
+#define ROUGH_PARTS 4
 /* Optimising goes on while a few iterations gain this much, and this much more a dimension. */
 #define APPROACH_GAIN 20
 #define APPROACH_GAIN_PER_DIM 5
@@ -116,7 +118,7 @@ static bool approach(Chain *chain, Error *error) {
 static bool start_again(Chain *chain, Error *error) {
     Warmup *warmup = chain->kernel;
     particle_place(warmup->scratch, chain);
-    if (!start_find(chain, error)) {
+    if (!scout_start(chain, error)) {
         particle_accept(warmup->scratch, chain);
         if (error->kind != ERROR_START)
             return false;
@@ -161,8 +163,7 @@ bool warmup_setup(Chain *chain, Error *error) {
 
 static void refit_alone(Warmup *warmup, int64_t iteration) {
     const Windows *windows = &warmup->windows;
-    if (warmup->settings.metric != METRIC_UNIT &&
-        windows->previous.count + windows->current.count >= 3)
+    if (warmup->settings.metric != METRIC_UNIT && windows_count(windows) >= 3)
         fisher_fit_scale(&warmup->metric, &windows, 1);
     if (iteration % ALONE_WINDOW == 0 && iteration < warmup->window.end &&
         windows->current.count >= 2)
@@ -172,8 +173,11 @@ static void refit_alone(Warmup *warmup, int64_t iteration) {
 /* Steps that adaptation has only tried out, well above their average, say nothing. */
 static bool is_rough(const Chain *chain, const Transition *transition) {
     const Warmup *warmup = chain->kernel;
-    bool is_wary = warmup->target_accept > warmup->settings.target_accept;
-    return transition->energy_rise > (is_wary ? STILL_ROUGH_ENERGY : ROUGH_ENERGY) &&
+    bool is_sharp =
+        warmup_is_wary(warmup)
+            ? transition->divergent || transition->energy_rise > STILL_ROUGH_ENERGY
+            : transition->most_parts >= ROUGH_PARTS || transition->energy_rise > ROUGH_ENERGY;
+    return is_sharp &&
            (warmup->stage == STAGE_STEP ||
             (warmup->averaging.count >= FIRST_TRIALS &&
              chain->step_size < USUAL_STEP_RANGE * dual_averaging_result(&warmup->averaging)));
@@ -220,7 +224,7 @@ void warmup_describe(Chain *chain, ChainFacts *facts) {
     facts->metric = metric_name(&warmup->metric);
     facts->metric_rank = warmup->metric.rank;
     facts->inverse_mass = metric_variances(&warmup->metric);
-    if (warmup->target_accept > warmup->settings.target_accept)
+    if (warmup_is_wary(warmup))
         facts->raised_target = warmup->target_accept;
     facts->tuned_apart = warmup->tuned_apart;
 }

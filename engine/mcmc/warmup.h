@@ -20,7 +20,7 @@ typedef struct {
 } WarmupSettings;
 
 typedef enum {
-    STAGE_LOST,    /* is to start again, from a new random point */
+    STAGE_LOST,    /* is to start again, where scout.h says */
     STAGE_FAR,     /* is at its start */
     STAGE_FRESH,   /* has no metric yet */
     STAGE_ALONE,   /* heads for the typical set, refitting a diagonal metric at every draw */
@@ -38,7 +38,7 @@ typedef struct {
     double acceptance_sum;
 } WindowTotals;
 
-enum { WARMUP_MAX_REPEATS = 4 };
+enum { WARMUP_MAX_REPEATS = 8 };
 
 typedef struct {
     WarmupSettings settings;
@@ -47,7 +47,7 @@ typedef struct {
     /* What it has tuned, besides chain->step_size. */
     Metric metric;
     bool matched;     /* steps take the matched stride */
-    bool near_normal; /* one step goes a quarter of the way round, and is nearly always accepted */
+    bool near_normal; /* one step goes about a quarter of the way round, and is mostly accepted */
     int repeats;      /* trajectories that an iteration should take, to mix well */
     bool tuned_apart;
 
@@ -66,6 +66,11 @@ void warmup_adapt(Chain *, const Transition *);
 void warmup_meet(Chain *const *, size_t count, Arena *scratch);
 void warmup_visit(Chain *, Codec *);
 void warmup_describe(Chain *, ChainFacts *);
+
+/* Whether rough trajectories have raised the target. */
+static inline bool warmup_is_wary(const Warmup *warmup) {
+    return warmup->target_accept > warmup->settings.target_accept;
+}
 
 Stride warmup_stride(const Chain *, double step_size);
 /* Long trajectories are wasted while the metric is poor, so early ones double fewer times. */

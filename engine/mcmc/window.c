@@ -31,7 +31,7 @@ static void accumulate(Moments *moments, size_t first, const double *values, siz
 
 void windows_add(Windows *windows, const Point *point) {
     size_t dim = windows->dim;
-    bool has_last = windows->previous.count + windows->current.count > 0;
+    bool has_last = windows_count(windows) > 0;
     if (has_last && memcmp(point->x, windows->last, dim * sizeof(double)) == 0)
         return;
     for (size_t i = 0; has_last && i < dim; i++)

@@ -28,6 +28,11 @@ Windows windows_new(Arena *, size_t dim, size_t capacity);
 void windows_add(Windows *, const Point *);
 /* Forgets the previous window, and starts a new one. */
 void windows_turn(Windows *);
+/* The draws in both windows. */
+static inline double windows_count(const Windows *windows) {
+    return windows->previous.count + windows->current.count;
+}
+
 /* The mean of quantity `i` over both windows, and its squared deviations from that. */
 double windows_mean(const Windows *, size_t i);
 double windows_squares(const Windows *, size_t i);

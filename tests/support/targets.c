@@ -114,6 +114,19 @@ double density_log_gammas(const TestTarget *self, const double *x, double *gradi
     return lp;
 }
 
+double density_funnel(const TestTarget *self, const double *x, double *gradient) {
+    double precision = exp(-x[0]), slope = -x[0] / (FUNNEL_SD * FUNNEL_SD), lp = 0.5 * slope * x[0];
+    for (size_t i = 1; i < self->target.dim; i++) {
+        lp -= 0.5 * (x[0] + precision * x[i] * x[i]);
+        slope -= 0.5 * (1 - precision * x[i] * x[i]);
+        if (gradient)
+            gradient[i] = -precision * x[i];
+    }
+    if (gradient)
+        gradient[0] = slope;
+    return lp;
+}
+
 SamplerSettings *test_sampler(const char *method) {
     SamplerSettings *settings = calloc(1, sampler_options.size);
     Error error;

@@ -26,6 +26,9 @@ TestDensity density_standard_normal;
 TestDensity density_normal;
 /* Coordinate i is the log of a Gamma(log_gamma_shape(i), 1) variable. */
 TestDensity density_log_gammas;
+/* Neal's funnel: x[0] ~ normal(0, FUNNEL_SD) is the log variance of the rest. */
+TestDensity density_funnel;
+#define FUNNEL_SD 3.0
 
 static inline int log_gamma_shape(size_t i) {
     return i % 2 ? 5 : 2;

@@ -186,6 +186,31 @@ static void damaged_checkpoints_are_refused(void **state) {
     for_each_sampler(check_damage);
 }
 
+/* Version 1 of a NUTS chain lacks the last number, its kinetic energy. */
+static void checkpoints_of_the_first_version_resume(void **state) {
+    (void)state;
+    SamplerSettings *sampler = test_sampler("nuts");
+    ChainSettings settings = {sampler, 2, .draws = 1500, .thin = 1, .warmup = WARMUP_AUTO};
+    TestTarget target = test_target(10, density_log_gammas, NULL);
+    TestRun old = test_run_new(settings, target), run = test_run_new(settings, target);
+    for (size_t i = 0; i < 120; i++)
+        test_run_advance(&old, i % settings.chains);
+    for (size_t c = 0; c < settings.chains; c++) {
+        Codec saved;
+        assert_true(chain_save(chain_set_chain(old.set, c), &saved, &run.error));
+        saved.bytes[0] = 1;
+        assert_true(chain_load(chain_set_chain(run.set, c), saved.bytes,
+                               saved.size - sizeof(double), &run.error));
+        assert_true(chain_iteration(chain_set_chain(run.set, c)) > 40);
+        free(saved.bytes);
+    }
+    test_run_finish(&run);
+    assert_float_equal(test_run_moment(&run, 0, 1), 0.42278, 0.1); /* digamma(2) */
+    test_run_free(&old);
+    test_run_free(&run);
+    free(sampler);
+}
+
 static void check_no_parameters(ChainSettings settings) {
     settings.draws = 1000;
     TestRun run = test_run_new(settings, test_target(0, density_standard_normal, NULL));
@@ -268,6 +293,7 @@ int main(void) {
         cmocka_unit_test(a_stop_between_repeated_trajectories_undoes_them_all),
         cmocka_unit_test(extending_keeps_the_bits),
         cmocka_unit_test(counts_are_honest),
+        cmocka_unit_test(checkpoints_of_the_first_version_resume),
         cmocka_unit_test(damaged_checkpoints_are_refused),
         cmocka_unit_test(a_model_without_parameters_only_generates),
         cmocka_unit_test(starts_use_given_values_or_explain_the_failure),

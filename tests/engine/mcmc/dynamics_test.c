@@ -1,6 +1,6 @@
 /* The integrator, the metrics and their fit, where the right answer is exact. */
 #include "mcmc/fisher.h"
-#include "mcmc/hamiltonian.h"
+#include "mcmc/overrelax.h"
 #include "support/targets.h"
 
 #include <math.h>
@@ -142,8 +142,37 @@ static void independent_coordinates_get_a_diagonal(void **state) {
     assert_int_equal(fit_to_scatter(&chain, 50, 100, METRIC_AUTO).kind, METRIC_DIAGONAL);
 }
 
+/* Kinetic energy is Gamma(dim / 2): its mean and variance are dim / 2, and its third central moment
+ * is dim. */
+static void overrelaxed_energies_alternate_and_keep_their_distribution(void **state) {
+    (void)state;
+    enum { FEW = 8, COUNT = 400000 };
+    TestTarget target = test_target(FEW, density_standard_normal, NULL);
+    Chain chain = bare_chain(&target);
+    Metric metric = metric_new(&arena, FEW, 0);
+    Particle particle = particle_new(&metric, &arena);
+    double previous = 1e6, moments[3] = {0}, jumps = 0;
+    for (int i = 0; i < COUNT; i++) {
+        particle_launch(&particle, &chain, &metric);
+        overrelax_momentum(&particle, &chain, previous);
+        double kinetic = 0;
+        for (size_t k = 0; k < FEW; k++)
+            kinetic += 0.5 * particle.momentum[k] * particle.momentum[k];
+        assert_true(fabs(particle.energy - kinetic) < 1e-12 && kinetic < 50);
+        for (int power = 1; power <= 3; power++)
+            moments[power - 1] += pow(kinetic - 0.5 * FEW, power) / COUNT;
+        jumps += i ? pow(kinetic - previous, 2) / COUNT : 0;
+        previous = kinetic;
+    }
+    assert_float_equal(moments[0], 0, 0.015);
+    assert_float_equal(moments[1], 0.5 * FEW, 0.1);
+    assert_float_equal(moments[2], FEW, 0.5);
+    assert_float_equal(jumps / overrelax_jump_variance(FEW), 1, 0.12);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(overrelaxed_energies_alternate_and_keep_their_distribution),
         cmocka_unit_test(leapfrog_reverses_and_is_of_second_order),
         cmocka_unit_test(the_matched_stride_is_exact_for_a_standard_normal),
         cmocka_unit_test(a_normal_is_recovered_from_atypical_points),

@@ -137,9 +137,9 @@ static int tear_down(void **state) {
 }
 
 static bool controlled_transition(Chain *chain, Transition *transition, Error *error) {
-    TreeSize size;
-    return controlled_tree_transition(bench.tree, chain, &bench.metric,
-                                      stride_plain(chain->step_size), 6, transition, &size, error);
+    TreePlan plan = {stride_plain(chain->step_size), .max_depth = 6};
+    return controlled_tree_transition(bench.tree, chain, &bench.metric, plan, transition,
+                                      &(TreeResult){0}, error);
 }
 
 static double largest_z(Mutation chosen, double step_size) {
@@ -172,15 +172,14 @@ static bool next_path(void) {
 /* The exact chance of each place on the orbit after one transition from `start`. */
 static void enumerate(int start, double *chances) {
     Error error;
-    TreeSize size;
+    TreePlan plan = {stride_plain(1), .max_depth = DEPTH};
     for (script->reversals = 0; script->reversals < 1 << DEPTH; script->reversals++) {
         do {
             script->made = 0;
             script->probability = 1.0 / (1 << DEPTH);
             bench.chain->point.x[0] = start;
-            assert_true(controlled_tree_transition(bench.tree, bench.chain, &bench.metric,
-                                                   stride_plain(1), DEPTH, &(Transition){0}, &size,
-                                                   &error));
+            assert_true(controlled_tree_transition(bench.tree, bench.chain, &bench.metric, plan,
+                                                   &(Transition){0}, &(TreeResult){0}, &error));
             chances[(int)bench.chain->point.x[0]] += script->probability;
         } while (next_path());
     }
@@ -266,11 +265,41 @@ static void every_metric_is_invariant(void **state) {
     }
 }
 
+static void draw_funnel(Rng *rng, size_t dim, double *x) {
+    for (size_t i = 0; i < dim; i++)
+        x[i] = rng_normal(rng) * (i ? exp(x[0] / 2) : FUNNEL_SD);
+}
+
+static void score_funnel(size_t dim, const double *x, double *z) {
+    for (size_t i = 0; i < dim; i++)
+        z[i] = x[i] / (i ? exp(x[0] / 2) : FUNNEL_SD);
+}
+
+/* The step is too long for most of the funnel. In 10 dimensions momentum is overrelaxed too. */
+static void split_steps_are_invariant(void **state) {
+    (void)state;
+    const ExactLaw law = {draw_funnel, score_funnel};
+    for (size_t dim = 2; dim <= 10; dim += 8) {
+        ChainSettings settings = {bench.sampler, 1, .draws = 1, .thin = 1, .seed = dim};
+        TestRun run = test_run_new(settings, test_target(dim, density_funnel, NULL));
+        test_run_finish(&run);
+        Chain *chain = chain_set_chain(run.set, 0);
+        ((NutsSettings *)bench.sampler)->max_depth = 2;
+        ((Warmup *)chain->kernel)->matched = dim > 2;
+        chain->step_size = 1.2;
+        Invariance result = invariance_measure(chain, chain->type->transition, &law, 20000, 4);
+        assert_true(result.largest_z < INVARIANCE_LIMIT);
+        assert_true(result.moved > 0.75);
+        test_run_free(&run);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(broken_trees_fail_the_invariance_test, set_up, tear_down),
         cmocka_unit_test_setup_teardown(transitions_are_in_exact_balance, set_up, tear_down),
         cmocka_unit_test_setup_teardown(every_metric_is_invariant, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(split_steps_are_invariant, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -198,7 +198,8 @@ static double density_narrow(const TestTarget *self, const double *x, double *gr
     return log(x[0]) + 4 * log(0.01 - x[0]);
 }
 
-static double density_funnel(const TestTarget *self, const double *x, double *gradient) {
+/* With no prior on x[0], it has no mode. */
+static double density_flat_funnel(const TestTarget *self, const double *x, double *gradient) {
     (void)self;
     double squares = x[1] * x[1] * exp(-x[0]);
     if (gradient) {
@@ -213,11 +214,11 @@ static void the_search_survives_rejections_and_admits_failure(void **state) {
     double x[2] = {0.0099, 1};
     assert_true(search_from(test_target(1, density_narrow, NULL), x).converged);
     assert_true(fabs(x[0] - 0.002) < 1e-7);
-    assert_false(search_from(test_target(2, density_funnel, NULL), x).converged);
+    assert_false(search_from(test_target(2, density_flat_funnel, NULL), x).converged);
 
     HmcSettings *hmc = (HmcSettings *)test_sampler("hmc");
     hmc->mass_tuning = MASS_HESSIAN;
-    TestRun run = finished(hmc, test_target(2, density_funnel, NULL), 1);
+    TestRun run = finished(hmc, test_target(2, density_flat_funnel, NULL), 1);
     ChainFacts facts = chain_facts(chain_set_chain(run.set, 0));
     assert_true(facts.unit_masses == 2 && facts.inverse_mass[0] == 1);
     test_run_free(&run);

@@ -197,6 +197,33 @@ static void only_modes_of_negligible_mass_are_abandoned(void **state) {
     assert_true(count_split_jobs(40) <= 1);
 }
 
+/* Three modes with barriers between them. Nearly all the mass is at 1.9, but few starts lead there.
+ * Most lead to -1, which has far more than 0.9. */
+static double hidden_mode(const TestTarget *self, const double *x, double *gradient) {
+    (void)self;
+    double centre = x[0] < 0.2 ? -1 : x[0] < 1.7 ? 0.9 : 1.9, z = (x[0] - centre) / 0.01;
+    gradient[0] = -z / 0.01;
+    return -0.5 * z * z - (x[0] < 0.2 ? 40 : x[0] < 1.7 ? 80 : 0);
+}
+
+static void restarts_do_not_herd_chains_into_the_commonest_mode(void **state) {
+    (void)state;
+    int n_restarted = 0;
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        ChainSettings settings = usual(seed);
+        settings.draws = 1;
+        TestRun run = sample(settings, 1, hidden_mode);
+        bool restarted = false;
+        for (size_t c = 0; c < settings.chains; c++)
+            restarted |= ((Warmup *)chain_set_chain(run.set, c)->kernel)->started_at > 0;
+        if (restarted)
+            assert_float_equal(test_run_moment(&run, 0, 1), 1.9, 0.05);
+        n_restarted += restarted;
+        test_run_free(&run);
+    }
+    assert_true(n_restarted >= 15);
+}
+
 /* Equal masses, though the spike at 1.5 is higher by a factor of exp(20). */
 static double spike_and_slab(const TestTarget *self, const double *x, double *gradient) {
     (void)self;
@@ -300,22 +327,10 @@ static void a_correlated_normal_ends_with_about_one_step_a_draw(void **state) {
     }
 }
 
-/* Neal's funnel: x[0] ~ normal(0, 3) is the log variance of the rest. */
-static double funnel(const TestTarget *self, const double *x, double *gradient) {
-    double precision = exp(-x[0]), lp = -x[0] * x[0] / 18;
-    gradient[0] = -x[0] / 9;
-    for (size_t i = 1; i < self->target.dim; i++) {
-        lp -= 0.5 * (x[0] + precision * x[i] * x[i]);
-        gradient[0] -= 0.5 * (1 - precision * x[i] * x[i]);
-        gradient[i] = -precision * x[i];
-    }
-    return lp;
-}
-
 static void a_funnel_shows_itself(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 5; seed++) {
-        TestRun run = sample(usual(seed), 10, funnel);
+        TestRun run = sample(usual(seed), 10, density_funnel);
         bool flagged = false;
         for (size_t c = 0; c < 4; c++) {
             ChainFacts facts = facts_of(&run, c);
@@ -324,6 +339,28 @@ static void a_funnel_shows_itself(void **state) {
         assert_true(flagged);
         test_run_free(&run);
     }
+}
+
+/* At x[0] = -6 the funnel is 0.05 wide, so a whole step of 1 goes nowhere. */
+static void a_chain_in_the_neck_moves_and_says_so(void **state) {
+    (void)state;
+    ChainSettings settings = {sampler, 1, .draws = 1, .thin = 1, .seed = 1};
+    TestRun run = sample(settings, 2, density_funnel);
+    Chain *chain = chain_set_chain(run.set, 0);
+    Point *point = &chain->point;
+    chain->step_size = 1;
+    int moves = 0, divergences = 0;
+    for (int i = 0; i < 200; i++) {
+        point->x[0] = -6;
+        point->x[1] = 0.05 * rng_normal(&chain->rng);
+        chain_density(chain, point->x, &point->lp, point->gradient, &run.error);
+        Transition transition = {0};
+        assert_true(chain->type->transition(chain, &transition, &run.error));
+        moves += point->x[0] != -6;
+        divergences += transition.divergent;
+    }
+    assert_true(moves > 80 && divergences > 150);
+    test_run_free(&run);
 }
 
 /* A standard normal with a steep wall at 1. */
@@ -356,11 +393,13 @@ int main(void) {
         cmocka_unit_test(one_stiff_direction_is_found_among_many),
         cmocka_unit_test(chains_in_separate_modes_stay_there_and_all_move),
         cmocka_unit_test(only_modes_of_negligible_mass_are_abandoned),
+        cmocka_unit_test(restarts_do_not_herd_chains_into_the_commonest_mode),
         cmocka_unit_test(a_low_but_wide_mode_is_kept),
         cmocka_unit_test(a_mode_that_the_metric_fits_badly_is_kept),
         cmocka_unit_test(restarts_survive_reloading),
         cmocka_unit_test(a_correlated_normal_ends_with_about_one_step_a_draw),
         cmocka_unit_test(a_funnel_shows_itself),
+        cmocka_unit_test(a_chain_in_the_neck_moves_and_says_so),
         cmocka_unit_test(divergences_in_warm_up_shorten_the_steps),
     };
     sampler = test_sampler("nuts");
