@@ -115,6 +115,12 @@ static void sort_keyed(const double *x, Order order, size_t n, Digits digits) {
 }
 
 void order_sort(const double *x, size_t n, double low, double high, Order order) {
+    if (n <= INSERTION_LIMIT) {
+        for (size_t i = 0; i < n; i++)
+            order.values[order.items[i] = i] = x[i];
+        insertion_sort(order, n);
+        return;
+    }
     Digits digits = digits_for(n);
     double keys_per_unit = (ldexp(1, digits.count * digits.bits) - 1) / (high - low);
     /* Without a usable range, all values start out as one run. */

@@ -11,7 +11,8 @@ typedef struct {
     uint64_t *scratch;
 } Order;
 
-/* Sorts n < 2^32 values, none of them NaN, whose extremes are `low` and `high`, in linear time. */
+/* Sorts n < 2^32 values, none of them NaN, whose extremes are `low` and `high`, in linear time.
+ * Values with the same bits keep their order. */
 void order_sort(const double *x, size_t n, double low, double high, Order);
 
 /* The index in x of the value that an item stands beside. */

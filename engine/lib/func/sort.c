@@ -1,46 +1,50 @@
 /* Sorting, ranks and quantiles. The order is found anew at each point, by a block. */
+#include "diag/order.h"
 #include "lib/dense.h"
 #include "lib/func/rows.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { DESCENDING = 1, INDICES = 2 };
 
 typedef struct {
-    double key;
-    int index;
-} Item;
-
-/* Equal keys keep their order. */
-static int compare_items(const void *left, const void *right) {
-    const Item *a = left, *b = right;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->index - b->index;
-}
+    double *keys;
+    Order order;
+} Sorting;
 
 static void *sort_start(const void *settings, Arena *arena) {
-    return ARENA_NEW(arena, Item, ((const DenseShape *)settings)->n);
+    int n = ((const DenseShape *)settings)->n;
+    Sorting sorting = {ARENA_NEW(arena, double, n),
+                       {ARENA_NEW(arena, double, n), ARENA_NEW(arena, uint64_t, n),
+                        ARENA_NEW(arena, uint64_t, n)}};
+    return arena_copy(arena, &sorting, sizeof sorting);
 }
 
 static void sort_forward(const void *settings, void *work, const double *in, double *out,
                          bool differentiate) {
     (void)differentiate;
     const DenseShape *s = settings;
-    Item *items = work;
-    for (int i = 0; i < s->n; i++)
-        items[i] = (Item){isnan(in[i]) ? INFINITY : s->variant & DESCENDING ? -in[i] : in[i], i};
-    qsort(items, s->n, sizeof *items, compare_items);
-    for (int i = 0; i < s->n; i++)
-        out[i] = s->variant & INDICES ? items[i].index + 1 : in[items[i].index];
+    const Sorting *sorting = work;
+    double low = INFINITY, high = -INFINITY, sign = s->variant & DESCENDING ? -1 : 1;
+    for (int i = 0; i < s->n; i++) {
+        double key = sorting->keys[i] = isnan(in[i]) ? INFINITY : sign * in[i] + 0.0; /* no -0 */
+        low = MIN(low, key);
+        high = MAX(high, key);
+    }
+    order_sort(sorting->keys, s->n, low, high, sorting->order);
+    for (int i = 0; i < s->n; i++) {
+        size_t origin = order_origin(sorting->order.items[i]);
+        out[i] = s->variant & INDICES ? (double)origin + 1 : in[origin];
+    }
 }
 
 static void sort_backward(const void *settings, void *work, const double *in, const double *out,
                           double *out_adjoint, double *in_adjoint) {
     (void)in, (void)out;
     const DenseShape *s = settings;
-    const Item *items = work;
+    const Sorting *sorting = work;
     for (int i = 0; i < s->n && !(s->variant & INDICES); i++)
-        in_adjoint[items[i].index] = out_adjoint[i];
+        in_adjoint[order_origin(sorting->order.items[i])] = out_adjoint[i];
 }
 
 static const BlockType sort_block = {sort_start, sort_forward, sort_backward};
