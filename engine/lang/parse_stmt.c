@@ -44,6 +44,14 @@ static Statements collect_statements(Parser *p, size_t mark) {
     return list;
 }
 
+static bool at_block_name(const Parser *p) {
+    if (parser_at_word(p, "transformed") || parser_at_word(p, "generated"))
+        return true;
+    return (parser_at_word(p, "data") || parser_at_word(p, "parameters") ||
+            parser_at_word(p, "model")) &&
+           peek(p) == TOKEN_OPEN_BRACE;
+}
+
 Statements parse_braces(Parser *p, bool is_global) {
     Position open = p->token.position;
     parser_expect(p, TOKEN_OPEN_BRACE, "to open the block");
@@ -51,6 +59,9 @@ Statements parse_braces(Parser *p, bool is_global) {
     while (!parser_accept(p, TOKEN_CLOSE_BRACE)) {
         if (p->token.kind == TOKEN_END)
             FAIL(p->front, open, "this '{' is never closed with '}'");
+        if (at_block_name(p))
+            FAIL(p->front, p->token.position,
+                 "a '}' is missing before this block: the '{' on line %d is still open", open.line);
         if (parser_at_type(p))
             parse_declaration(p, is_global);
         else if (!block_only_declares(p->block))

@@ -65,9 +65,11 @@ static bool give_up(const Chain *chain, int attempts, Error *error) {
 bool start_find(Chain *chain, Error *error) {
     Point *point = &chain->point;
     int attempts = count_given(chain) == chain->target->declared_dim ? 1 : ATTEMPTS;
+    bool any_start = false; /* whether the given values ever met their constraints */
     for (int attempt = 0; attempt < attempts; attempt++) {
         Eval eval = propose_start(chain, attempt, error);
         if (eval == EVAL_OK) {
+            any_start = true;
             eval = chain_density(chain, point->x, &point->lp, point->gradient, error);
             if (eval == EVAL_REJECT && attempt == attempts - 1)
                 chain->target->explain(chain->target, chain->space, point->x, error);
@@ -75,5 +77,5 @@ bool start_find(Chain *chain, Error *error) {
         if (eval != EVAL_REJECT)
             return eval == EVAL_OK;
     }
-    return give_up(chain, attempts, error);
+    return give_up(chain, any_start || !chain->init_values ? attempts : 1, error);
 }

@@ -68,15 +68,33 @@ static void refuse_problem(const Binder *binder, const Stmt *declaration, const 
                item->problem);
 }
 
+/* The likely cause of a shape that does not fit, to end a message. */
+static const char *misfit_text(Arena *arena, const Stmt *declaration, const DataItem *item,
+                               const Value *shape) {
+    int rank = type_rank(shape->type);
+    if (rank == 2 && item->rank == 2 && item->dims[0] == shape->dims[1] &&
+        item->dims[1] == shape->dims[0])
+        return "; it looks transposed: give a list of its rows";
+    if (rank > 1 && item->rank == 1 && item->dims[0] == shape->size)
+        return "; nest the values, as a list of its rows";
+    for (int d = 0; d < rank && rank == item->rank; d++) {
+        const Expr *size = declaration->declaration.sizes[d];
+        if (item->dims[d] != shape->dims[d] && size->kind == EXPR_VARIABLE)
+            return arena_printf(arena, ", since %s is %d", size->symbol->name, shape->dims[d]);
+    }
+    return "";
+}
+
 /* Gives the shape its cells. */
 static void read_item(const Binder *binder, const Stmt *declaration, const DataItem *item,
                       Value *value, Arena *arena) {
     Arena *scratch = binder->ev->arena;
     refuse_problem(binder, declaration, item);
     if (!shape_fits(item, value))
-        refuse(binder, declaration, "", "is %s, but its declaration needs %s",
+        refuse(binder, declaration, "", "is %s, but its declaration needs %s%s",
                shape_text(scratch, item->rank, item->dims),
-               shape_text(scratch, type_rank(value->type), value->dims));
+               shape_text(scratch, type_rank(value->type), value->dims),
+               misfit_text(scratch, declaration, item, value));
     value->cells = ARENA_NEW(arena, Real, value->size);
     cells_from_flat(value, item->values, LAST_INDEX_FASTEST);
     for (int i = 0; i < value->size && value->type.base == BASE_INT; i++) {
@@ -122,13 +140,21 @@ static _Noreturn void refuse_missing(const Binder *binder, Statements block, int
         if (item)
             declared[item - binder->items] = true;
     }
-    for (size_t i = 0; i < binder->count; i++)
-        if (!declared[i])
-            suggestion_offer(&suggestion, binder->items[i].name);
+    enum { MOST_SHOWN = 8 };
+    const char *unused = "";
+    for (size_t i = 0, shown = 0; i < binder->count; i++) {
+        if (declared[i])
+            continue;
+        suggestion_offer(&suggestion, binder->items[i].name);
+        if (shown++ < MOST_SHOWN)
+            unused =
+                arena_printf(binder->ev->arena, "%s%s\"%.40s\"", unused,
+                             *unused ? ", " : "; among its unused names: ", binder->items[i].name);
+    }
     if (suggestion.best)
         refuse(binder, block.items[at], "", "is missing from the data, which has \"%s\"",
                suggestion.best);
-    refuse(binder, block.items[at], "", "is missing from the data");
+    refuse(binder, block.items[at], "", "is missing from the data%s", unused);
 }
 
 void bind_data(Evaluator *ev, const StanProgram *program, const DataSet *data, Arena *lasting) {

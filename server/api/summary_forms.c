@@ -141,8 +141,9 @@ static int round_statistic(const SummaryTable *table, size_t row, size_t place, 
     return (int)number_format_fixed(cell, value, MAX(digits - 1 - exponent, 0));
 }
 
+/* Lines after the first quote a program, and stay as they are. */
 static void write_wrapped(Text *out, const char *words) {
-    for (size_t used = 0; *words; words += strspn(words, " \n")) {
+    for (size_t used = 0; *words && *words != '\n'; words += strspn(words, " ")) {
         size_t length = strcspn(words, " \n");
         if (used == 0 || used + 1 + length > TEXT_WIDTH) {
             text_add(out, "\n ");
@@ -153,6 +154,7 @@ static void write_wrapped(Text *out, const char *words) {
         used += 1 + length;
         words += length;
     }
+    text_add(out, words);
     text_add_char(out, '\n');
 }
 

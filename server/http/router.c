@@ -30,7 +30,10 @@ static bool fail_not_found(const HttpServer *server, const char *path, Error *er
     for (size_t i = 0; i < server->n_routes; i++) {
         const char *last = strrchr(server->routes[i].path, '/') + 1;
         suggestion_offer(&suggestion, last);
-        nearest = suggestion.best == last ? server->routes[i].path : nearest;
+        size_t length = strlen(suggestion.word);
+        bool lacks_format = strncmp(last, suggestion.word, length) == 0 && last[length] == '.';
+        if (suggestion.best == last || (lacks_format && !nearest))
+            nearest = server->routes[i].path;
     }
     error_set(error, ERROR_NOT_FOUND, "there is no route %.200s; ", path);
     return nearest ? error_append(error, "did you mean %s?", nearest)

@@ -36,12 +36,32 @@ static bool check_encoding(Bytes source, Error *error) {
     return true;
 }
 
+/* What curl sends for `-F model=a.stan`, without the @. */
+static bool check_not_a_path(Bytes text, const char *what, ErrorKind kind, Error *error) {
+    static const char *const endings[] = {".stan", ".json", ".csv"};
+    const char *start = text.data;
+    for (size_t i = 0; i < COUNT_OF(endings) && text.size < sizeof error->field; i++) {
+        size_t length = strlen(endings[i]);
+        if (text.size > length && !memchr(start, '\n', text.size) &&
+            !memchr(start, '{', text.size) &&
+            strncasecmp(start + text.size - length, endings[i], length) == 0) {
+            error_set(error, kind,
+                      "%s is the name of a file, but must be its contents; with curl, write "
+                      "-F %s=@FILE",
+                      what, what);
+            return error_at_field(error, "%s", what);
+        }
+    }
+    return true;
+}
+
 const StanProgram *input_parse(Arena *arena, Bytes source, const char *field, size_t memory,
                                Error *error) {
     const StanProgram *program = NULL;
     Text text = {0};
     text_add_bytes(&text, source.data, source.size);
-    if (check_encoding(source, error) && text_check(&text, error)) {
+    if (check_not_a_path(source, "model", ERROR_PROGRAM, error) && check_encoding(source, error) &&
+        text_check(&text, error)) {
         Budget budget = {.limit = memory}, *callers_budget = arena->budget;
         arena->budget = &budget;
         program = stan_parse(arena, text.bytes, error);
@@ -143,6 +163,8 @@ bool input_read_given(Arena *arena, Arena *scratch, const cJSON *root, Bytes par
         error_set(error, ERROR_MALFORMED, "the part data is an empty file");
         return error_at_field(error, "data");
     }
+    if (!check_not_a_path(part, "data", ERROR_DATA, error))
+        return false;
     bool is_table = tabular_is(part);
     const cJSON *object = field_member(root, "data");
     if (!is_table &&
@@ -180,17 +202,33 @@ bool input_check_spelling(const GivenData *given, const DataSet *under, Error *e
     return true;
 }
 
+/* The bare names that the program does not declare, which may explain one that is missing. */
+static bool list_unread(Arena *arena, const GivenData *given, DataSet *unread, Error *error) {
+    enum { MOST_KEPT = 200 };
+    DataItem *items = ARENA_NEW(arena, DataItem, MIN(cJSON_GetArraySize(given->json), MOST_KEPT));
+    *unread = (DataSet){items, 0};
+    const cJSON *member = given->json ? given->json->child : NULL;
+    for (int seen = 0; items && member && seen < MOST_KEPT; member = member->next, seen++)
+        if (!data_named(&given->data, member->string) &&
+            !(items[unread->count++].name = arena_printf(arena, "%s", member->string)))
+            return out_of_memory(error);
+    return items || out_of_memory(error);
+}
+
 static bool read_data(Arena *arena, Arena *scratch, const cJSON *root, const SpecRequest *request,
                       const SpecLimits *limits, ModelInput *input, Error *error) {
     const Builtin *builtin = input->builtin;
     GivenData given = {.program = input->program, .builtin = builtin};
-    if (!input_read_given(arena, scratch, root, request->data, limits, &given, error))
+    DataSet unread, checked;
+    if (!input_read_given(arena, scratch, root, request->data, limits, &given, error) ||
+        !list_unread(arena, &given, &unread, error))
         return false;
     arena_free(scratch);
     input->data = given.data;
     return (!builtin || builtin_complete_data(builtin, &given.data, arena, &input->data, error)) &&
+           data_overlay(scratch, &unread, &input->data, &checked, error) &&
            (request->is_partial ||
-            model_check_data(input->program, &input->data, &limits->model, error) ||
+            model_check_data(input->program, &checked, &limits->model, error) ||
             table_explain(given.places, error));
 }
 

@@ -177,6 +177,27 @@ static bool read_until(JobSpec *spec, const cJSON *node, Error *error) {
     return true;
 }
 
+/* Settings by the names that Stan's interfaces, brms and PyMC give them, or in the wrong place. */
+static bool check_foreign_keys(const cJSON *root, Error *error) {
+    static const char accept[] = "\"sampler\": {\"target_accept\": ...}",
+                      depth[] = "\"sampler\": {\"max_depth\": ...}",
+                      draws[] = "\"draws\", for each chain and without the warm-up",
+                      warmup[] = "\"warmup\"";
+    static const char *const keys[][2] = {
+        {"adapt_delta", accept},  {"target_accept", accept}, {"control", "\"sampler\""},
+        {"max_treedepth", depth}, {"max_depth", depth},      {"iter", draws},
+        {"iter_sampling", draws}, {"num_samples", draws},    {"iter_warmup", warmup},
+        {"num_warmup", warmup},   {"tune", warmup},          {"random_seed", "\"seed\""},
+        {"pars", "\"save\""}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (field_member(root, keys[i][0])) {
+            error_set(error, ERROR_INVALID, "unknown key '%s'; write %s", keys[i][0], keys[i][1]);
+            return error_at_field(error, "%s", keys[i][0]);
+        }
+    }
+    return true;
+}
+
 /* Everything but the model and its data. */
 static bool read_settings(JobSpec *spec, const cJSON *root, Error *error) {
     SamplerSettings *sampler = arena_alloc(&spec->arena, 1, sampler_options.size);
@@ -185,7 +206,8 @@ static bool read_settings(JobSpec *spec, const cJSON *root, Error *error) {
     spec->sampler = sampler;
     OptionsForm job_form = {&job_options, "", other_keys, COUNT_OF(other_keys)};
     OptionsForm sampler_form = {.table = &sampler_options, .field = "sampler"};
-    if (!options_read(&spec->arena, root, &job_form, spec, error) ||
+    if (!check_foreign_keys(root, error) ||
+        !options_read(&spec->arena, root, &job_form, spec, error) ||
         !options_read(&spec->arena, field_member(root, "sampler"), &sampler_form, sampler, error))
         return false;
     if (spec->seed == UNSET)

@@ -46,7 +46,10 @@ static void wrong_data_is_refused_with_its_place(void **state) {
         {"{'y': [[1, 0], [1, [0]]]}", "data.y[2,2]", "is a list"},
         {"{'y': {'a': 1}}", "data.y", "object"},
         {"{'N': 3, 'y': [1, 0]}", "data.y", "[3]"},
+        {"{'N': 3, 'y': [1, 0]}", "data.y", "since N is 3"},
         {"{'N': 3}", "data.y", "y"},
+        {"{'N': 1, 'Y': [1]}", "data.y", "which has \"Y\""},
+        {"{'N': 1, 'flips': [1], 'coin': 2}", "data.y", "unused names: \"coin\", \"flips\""},
         {"[1, 2]", "data", "object"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -62,6 +65,9 @@ static void an_empty_list_fits_only_an_empty_matrix(void **state) {
         submit(*state, daemon_printf(*state, "%s, 'data': {'N': 1, 'X': [[1, 2, 3]]}", model));
     expect_problem(reply, 422, "data.X", "[1, 4]");
     expect_problem(reply, 422, "data.X", "[1, 3]");
+    reply = submit(*state,
+                   daemon_printf(*state, "%s, 'data': {'N': 1, 'X': [[1], [2], [3], [4]]}", model));
+    expect_problem(reply, 422, "data.X", "transposed");
 }
 
 static void wrong_settings_are_refused_with_their_place(void **state) {
@@ -73,6 +79,8 @@ static void wrong_settings_are_refused_with_their_place(void **state) {
         {"'init': [{}, {}]", "init", "2 starts"},
         {"'init': 'mpa'", "init", "'map'"},
         {"'drawz': 5", "drawz", "did you mean 'draws'"},
+        {"'adapt_delta': 0.9", "adapt_delta", "{\"target_accept\": ...}"},
+        {"'iter': 2000", "iter", "write \"draws\""},
         {"'draws': 2.5", "draws", "integer"},
         {"'draws': '5'", "draws", "is a string"},
         {"'thin': 0", "thin", "at least 1"},
@@ -98,6 +106,8 @@ static void wrong_settings_are_refused_with_their_place(void **state) {
     }
     expect_problem(submit(*state, ""), 422, "model", "required");
     expect_problem(submit(*state, "'model': {'name': 'nromal'}"), 422, "model.name", "normal");
+    expect_problem(submit(*state, "'model': {'stan': 'models/coin.stan'}"), 422, "model.stan",
+                   "-F model=@FILE");
     expect_problem(submit(*state, "'model': {'id': 'none'}"), 422, "model.id", "none");
     expect_problem(submit(*state, TINY_JOB ", 'data': {'maen': 1}"), 422, "data.maen", "mean");
 }
