@@ -19,6 +19,12 @@ static inline uint64_t real_bits(Real x) {
     return bits;
 }
 
+static inline Real real_of_bits(uint64_t bits) {
+    Real x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
 static inline Real real_constant(double number) {
     return (Real){number};
 }
@@ -36,10 +42,18 @@ static inline bool real_same(Real a, Real b) {
     return real_bits(a) == real_bits(b);
 }
 
+/* What a real holds until it is assigned: a plain NaN, whose payload is the line of its
+ * declaration. Arithmetic carries the payload along, so a message can say where a NaN came from. */
+static inline Real real_unassigned(int line) {
+    return real_of_bits(UINT64_C(0x7FF8) << 48 | (uint32_t)line);
+}
+
+/* That line, or 0 for any other value. */
+static inline int real_unassigned_line(Real x) {
+    return (real_bits(x) >> 32 & INT32_MAX) == 0x7FF80000 ? (int)(real_bits(x) & INT32_MAX) : 0;
+}
+
 /* A symbol that belongs to no graph; it only marks a cell as not constant. */
 static inline Real real_placeholder(void) {
-    uint64_t bits = REAL_SYMBOL_TAG << 48;
-    Real x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
+    return real_of_bits(REAL_SYMBOL_TAG << 48);
 }

@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 
 typedef struct {
     double low, high;
@@ -41,15 +42,24 @@ static double shown(Real x) {
     return isnan(x.number) ? NAN : x.number;
 }
 
+Origin check_origin(Real x) {
+    Origin origin = {""};
+    if (real_unassigned_line(x))
+        snprintf(origin.text, sizeof origin.text,
+                 "; a value declared on line %d was never assigned", real_unassigned_line(x));
+    return origin;
+}
+
 static _Noreturn void reject_cell(Graph *g, Arena *arena, const char *name, const Value *value,
                                   int cell, const char *wanted) {
-    graph_reject(g, "%s%s is %.12g, but must be %s", name, value_index_text(arena, value, cell),
-                 shown(value->cells[cell]), wanted);
+    graph_reject(g, "%s%s is %.12g, but must be %s%s", name, value_index_text(arena, value, cell),
+                 shown(value->cells[cell]), wanted, check_origin(value->cells[cell]).text);
 }
 
 void check_real(Graph *g, const char *name, Real x, Domain domain) {
     if (!in_domain(g, x, domain))
-        graph_reject(g, "%s is %.12g, but must be %s", name, shown(x), ranges[domain].text);
+        graph_reject(g, "%s is %.12g, but must be %s%s", name, shown(x), ranges[domain].text,
+                     check_origin(x).text);
 }
 
 void check_cell(Graph *g, Arena *arena, const char *name, const Value *value, int cell,

@@ -57,3 +57,9 @@ void check_cholesky_factor_corr(Graph *, Arena *, const char *name, const Value 
 void check_cov_matrix(Graph *, Arena *, const char *name, const Value *);
 /* Also with a unit diagonal. */
 void check_corr_matrix(Graph *, Arena *, const char *name, const Value *);
+
+/* The end of a message about x: empty, unless it comes from a variable that was never assigned. */
+typedef struct {
+    char text[64];
+} Origin;
+Origin check_origin(Real x);

@@ -1,6 +1,8 @@
 /* The evaluator's state: variables and the target. */
 #include "trace/evaluator.h"
 
+#include "lib/check.h"
+
 #include <limits.h>
 #include <math.h>
 
@@ -41,10 +43,11 @@ bool evaluator_try(Evaluator *ev, Work *work, void *context) {
 void target_add(Evaluator *ev, Real x) {
     Graph *g = ev->g;
     if (real_is_constant(x) && !isfinite(x.number))
-        graph_reject(g, "this statement adds %s to the log density",
+        graph_reject(g, "this statement adds %s to the log density%s",
                      isnan(x.number) ? "NaN"
                      : x.number < 0  ? "-inf"
-                                     : "inf");
+                                     : "inf",
+                     check_origin(x).text);
     x = real_select(g, g->predicate, x, real_constant(0));
     if (real_is_constant(x))
         ev->target_constant += x.number;
@@ -76,7 +79,8 @@ Value declaration_shape(Evaluator *ev, const Stmt *stmt) {
 Value *declaration_bind(Evaluator *ev, const Stmt *stmt) {
     Value value = declaration_shape(ev, stmt);
     value.cells = ARENA_NEW(ev->arena, Real, value.size);
-    Real undefined = real_constant(value.type.base == BASE_INT ? (double)INT_MIN : NAN);
+    Real undefined =
+        value.type.base == BASE_INT ? real_constant(INT_MIN) : real_unassigned(stmt->position.line);
     for (int i = 0; i < value.size; i++)
         value.cells[i] = undefined;
     Binding *binding = &ev->frame->bindings[stmt->declaration.symbol->slot];

@@ -1,9 +1,12 @@
 /* Indexing, for reading and for assigning. */
 #include "trace/predicate.h"
 
+#include <limits.h>
+
 /* The longest dimension that an index which is a symbol may range over. Without derivatives,
- * interpreting soon costs less than enumerating. */
-enum { ENUMERATED_FOR_VALUES = 32, ENUMERATED_FOR_GRADIENTS = 4096 };
+ * interpreting soon costs less than enumerating, but a few long dimensions are still worth it,
+ * since the whole block would be interpreted for their sake. */
+enum { ENUMERATED_FOR_VALUES = 32, ENUMERATED_FOR_GRADIENTS = 4096, FEW_POSITIONS = 24000 };
 
 /* Part of a value: `shape.cells` itself, or if there are offsets, the cells at them. */
 typedef struct {
@@ -24,8 +27,11 @@ static _Noreturn void fail_index(Evaluator *ev, const Expr *expr, int d, double 
     const char *which =
         expr->n_indexes > 1 ? arena_printf(ev->arena, " in position %d", d + 1) : "";
     graph_fail(evaluator_at(ev, expr->position),
-               "index %.0f%s is out of range for %s, whose size there is %d", index, which, name,
-               size);
+               "index %.0f%s is out of range for %s, whose size there is %d%s", index, which, name,
+               size,
+               index == INT_MIN ? "; an int has that value until it is assigned"
+               : index == 0     ? "; indexes start at 1"
+                                : "");
 }
 
 static inline int checked_index(Evaluator *ev, const Expr *expr, int d, Real index, int size) {
@@ -144,10 +150,37 @@ static Value read_place(Evaluator *ev, const Expr *expr, const Place *place) {
 
 /* Readies an index that is a symbol for being compared with each position in turn. */
 static void open_enumeration(Graph *g, Real index, int size) {
-    if (size == 0 || size > (g->unroll_limit ? ENUMERATED_FOR_GRADIENTS : ENUMERATED_FOR_VALUES))
+    bool is_short = size <= (g->unroll_limit ? ENUMERATED_FOR_GRADIENTS : ENUMERATED_FOR_VALUES);
+    if (size == 0 || (!is_short && g->speculation + size > FEW_POSITIONS))
         graph_give_up(g);
     graph_speculate(g, size);
     predicate_signal_outside(g, SIGNAL_FATAL, index, 1, size);
+}
+
+/* The indexes that a selection was given; a range stands by its first, which is a number. */
+static const Real *given_indexes(const Selection *s, int *count) {
+    *count = s->list ? s->count : 1;
+    return s->list ? s->list : &s->first;
+}
+
+static bool has_symbol(const Selection *s) {
+    int count;
+    const Real *indexes = given_indexes(s, &count);
+    for (int i = 0; i < count; i++)
+        if (!real_is_constant(indexes[i]))
+            return true;
+    return false;
+}
+
+/* How far apart in the result lie the cells that neighbours in the list of dimension d pick. */
+static int stride_in_result(const Expr *expr, int d, const Value *result) {
+    int strides[MAX_RANK], kept = 0;
+    if (expr->indexes[d].kind != INDEX_ARRAY)
+        return 1;
+    for (int before = 0; before < d; before++)
+        kept += expr->indexes[before].kind != INDEX_SINGLE;
+    value_strides(result, strides);
+    return strides[kept];
 }
 
 /* An index that is a symbol selects among all the elements that it could name. */
@@ -155,28 +188,35 @@ static Value read_selected(Evaluator *ev, const Expr *expr, const Value *whole,
                            Selection *selections) {
     Graph *g = ev->g;
     int d = 0;
-    while (d < expr->n_indexes && (real_is_constant(selections[d].first) || g->eager))
+    while (d < expr->n_indexes && (g->eager || !has_symbol(&selections[d])))
         d++;
     if (d >= expr->n_indexes) {
         Place place = select_place(ev, expr, (Place){*whole, NULL}, selections);
         return read_place(ev, expr, &place);
     }
-    Real index = selections[d].first;
-    int size = whole->dims[d];
-    open_enumeration(evaluator_at(ev, expr->position), index, size);
-    selections[d].first = real_constant(1);
-    Value first = read_selected(ev, expr, whole, selections),
-          result = value_copy(ev->arena, &first);
-    for (int k = 2; k <= size; k++) {
-        selections[d].first = real_constant(k);
+    const Selection given = selections[d];
+    int size = whole->dims[d], count;
+    const Real *indexes = given_indexes(&given, &count);
+    for (int j = 0; j < count; j++)
+        open_enumeration(evaluator_at(ev, expr->position), indexes[j], size);
+    Real *tried = ARENA_NEW(ev->arena, Real, count);
+    Value result = {0};
+    for (int k = 1; k <= size; k++) {
+        for (int j = 0; j < count; j++)
+            tried[j] = real_is_constant(indexes[j]) ? indexes[j] : real_constant(k);
+        selections[d] = (Selection){tried[0], given.count, given.list ? tried : NULL};
         Value element = read_selected(ev, expr, whole, selections);
+        if (k == 1) {
+            result = value_copy(ev->arena, &element);
+            continue;
+        }
         graph_speculate(g, element.size);
-
-        Real chosen = real_binary(g, OP_EQUAL, index, real_constant(k));
-        for (int i = 0; i < result.size; i++)
+        for (int i = 0, stride = stride_in_result(expr, d, &result); i < result.size; i++) {
+            Real chosen = real_binary(g, OP_EQUAL, indexes[i / stride % count], real_constant(k));
             result.cells[i] = real_select(g, chosen, element.cells[i], result.cells[i]);
+        }
     }
-    selections[d].first = index;
+    selections[d] = given;
     return result;
 }
 

@@ -300,12 +300,14 @@ Eval routine_explain(RoutineState *state, const double *in, Rng *rng, double *ou
 
 Eval routine_run_explained(RoutineState *state, const double *in, Rng *rng, double *out,
                            double *spare, Error *error) {
-    enum { ATTEMPTS = 20 }; /* a failure may depend on what was drawn */
+    /* A failure may depend on what was drawn, and compiled code draws in another order. The rarer
+     * it is, the more attempts it needs, so they come to about one for each run. */
+    enum { ATTEMPTS = 200 };
+    Rng copy = rng ? *rng : rng_stream(0, 0);
     Eval eval = routine_run(state, in, rng, out, error);
     if (eval != EVAL_REJECT)
         return eval;
-    Rng copy = rng ? *rng : rng_stream(0, 0);
-    for (int i = 0; i < ATTEMPTS; i++) {
+    for (int i = 0; i < (rng ? ATTEMPTS : 1); i++) {
         eval = routine_explain(state, in, &copy, spare, error);
         if (eval != EVAL_OK)
             return eval;

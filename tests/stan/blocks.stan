@@ -127,3 +127,26 @@ transformed data { array[2] positive_ordered[2] v = {[1, 2]', [-1, 2]'}; }
 // case: a factor of a correlation matrix with a long row
 transformed data { cholesky_factor_corr[2] L = [[1, 0], [1, 1]]; }
 // refused: L has squares that sum to 2 in row 2
+
+// case: a cell that was never assigned is traced to its declaration
+parameters { real x; }
+model {
+  vector[3] mu;
+  for (n in 2:3) mu[n] = x;
+  if (x > 0) 1 ~ normal(2 * exp(mu) + x, 1);
+  target += sum(mu);
+}
+// at 1: rejects mu[1] is nan, but must be finite; a value declared on line 4 was never assigned
+// at -1: rejects adds NaN to the log density; a value declared on line 4 was never assigned
+
+// case: a long sort keeps ties in order, whatever the sign of a zero
+parameters { real x; }
+generated quantities {
+  array[4] int some;
+  {
+    vector[90] v;
+    for (i in 1:90) v[i] = i % 3 == 0 ? x * (i % 2 ? 0.0 : -0.0) : x * (i % 3) * 1e300 * 1e8;
+    some = append_array(sort_indices_asc(v)[{2, 31}], sort_indices_desc(v)[{2, 62}]);
+  }
+}
+// at 1: row 1 6 1 5 6

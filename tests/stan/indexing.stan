@@ -110,3 +110,30 @@ model {
   target += [1, 10] * m * [1, 2, 3]';
 }
 // at 2: lp 130
+
+// case: an array of indexes that depend on a parameter
+parameters { real x; }
+transformed parameters {
+  matrix[2, 3] m = [[1, 2, 3], [4, 5, 6]] * x;
+  matrix[2, 2] picked = m[{2, 1 + (x > 0)}, {1 + 2 * (x > 0), 2}];
+  row_vector[3] one_row = m[1 + (x > 0), {3, 1 + (x > 1), 1 + 3 * (x > 5)}];
+}
+model { target += sum(picked) + one_row[2]; }
+// at 2: row 2 2 8 4 10 6 12 12 12 10 10 12 10 8
+// at -1: row -1 -1 -4 -2 -5 -3 -6 -4 -1 -5 -2 -3 -1 -1
+// at 2: lp 54
+// at 6: fails index 4 in position 2 is out of range for m
+
+// case: drawn indexes into an array of vectors, and one into a long vector
+transformed data { array[2] vector[2] mu = {[1, 2]', [3, 4]'}; }
+generated quantities {
+  array[3] vector[2] own = mu[discrete_range_rng({2, 1, 2}, {2, 1, 2})];
+  real far = linspaced_vector(500, 1, 500)[discrete_range_rng(321, 321)];
+}
+// at : row 3 1 3 4 2 4 321
+
+// case: an index that was never assigned
+// interpreted
+parameters { vector[1] x; }
+model { int k; target += x[k]; }
+// at 1: fails an int has that value until it is assigned
