@@ -83,6 +83,13 @@ static double evaluate_normal_between(const double *x, unsigned wanted, double *
     return value;
 }
 
+static double evaluate_normal_quantile(const double *x, unsigned wanted, double *partials) {
+    double z = normal_quantile(x[0]);
+    if (wanted)
+        partials[0] = exp(0.5 * z * z + LOG_SQRT_2PI);
+    return z;
+}
+
 static double evaluate_log_gamma_p(const double *x, unsigned wanted, double *partials) {
     return log_incomplete_gamma(x[0], x[1], false, wanted ? partials : NULL);
 }
@@ -126,6 +133,8 @@ const Primitive PRIMITIVE_LOG_INV_CLOGLOG = {1, .evaluate = evaluate_log_inv_clo
 const Primitive PRIMITIVE_LOG_PHI = {1, .evaluate = evaluate_log_phi, WIDE(log_phi)};
 const Primitive PRIMITIVE_NORMAL_BETWEEN = {2, .evaluate = evaluate_normal_between,
                                             WIDE(normal_between)};
+const Primitive PRIMITIVE_NORMAL_QUANTILE = {1, .evaluate = evaluate_normal_quantile,
+                                             WIDE(normal_quantile)};
 const Primitive PRIMITIVE_LOG_GAMMA_P = {2, .evaluate = evaluate_log_gamma_p, WIDE(log_gamma_p)};
 const Primitive PRIMITIVE_LOG_GAMMA_Q = {2, .evaluate = evaluate_log_gamma_q, WIDE(log_gamma_q)};
 const Primitive PRIMITIVE_LOG_INC_BETA = {3, .evaluate = evaluate_log_inc_beta, WIDE(log_inc_beta)};

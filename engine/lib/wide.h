@@ -13,6 +13,7 @@
     X(log_inv_cloglog)    \
     X(log_phi)            \
     X(normal_between)     \
+    X(normal_quantile)    \
     X(log_gamma_p)        \
     X(log_gamma_q)        \
     X(log_inc_beta)       \

@@ -7,6 +7,7 @@
 
 /* These need Lanes. */
 #include "math/fraction.h"
+#include "math/quantile_step.h"
 #include "math/stirling.h"
 
 /* Differences of log gammas are good to 1e-11 below this. */
@@ -132,6 +133,16 @@ static inline Result normal_between_of(const Lanes *x, unsigned wanted) {
         r.partial[1] = normal_density(x[1]) * inverse;
     }
     return r;
+}
+
+static inline Result normal_quantile_of(const Lanes *x, unsigned wanted) {
+    LaneMask upper = x[0] > 0.5;
+    Lanes outer = CHOOSE(upper, 1.0 - x[0], x[0]);
+    LaneMask covered = within(outer, 1e-12, 0.499);
+    Lanes p = CHOOSE(covered, outer, 0.25), guess = quantile_guess(lanes_sqrt(-2.0 * lanes_log(p)));
+    Lanes z = quantile_series(guess, (p - normal_above(-guess)) / normal_density(guess));
+    return (Result){only_where(covered, CHOOSE(upper, -z, z)),
+                    {wanted ? 1.0 / normal_density(z) : z}};
 }
 
 /* Turns a log probability into that of the other tail, where the mask says so. */

@@ -1,7 +1,8 @@
 /* The standard normal distribution function, its logarithm and its inverse. */
 #include "math/special.h"
 
-#include <math.h>
+#include "math/one_lane.h"
+#include "math/quantile_step.h"
 
 /* Below this erfc nears underflow, and the asymptotic series is exact to rounding. */
 #define FAR_TAIL (-25.0)
@@ -36,22 +37,9 @@ double normal_log_cdf_slope(double z) {
     return -z / tail_series(z);
 }
 
-/* Abramowitz and Stegun 26.2.23: within 4.5e-4 for p <= 1/2. */
 static double rough_quantile(double log_p) {
     double t = M_SQRT2 * sqrt(-log_p);
-    if (t > 1e50)
-        return -t;
-    return (2.515517 + t * (0.802853 + t * 0.010328)) /
-               (1 + t * (1.432788 + t * (0.189269 + t * 0.001308))) -
-           t;
-}
-
-/* The Taylor series of the quantile about z, in u = (p - Phi(z)) / phi(z). */
-static inline double quantile_series(double z, double u) {
-    double s = z * z;
-    double fifth = (7 + s * (46 + 24 * s)) / 120, sixth = z * (127 + s * (326 + 120 * s)) / 720;
-    double from_third = (1 + 2 * s) / 6 + u * (z * (7 + 6 * s) / 24 + u * (fifth + u * sixth));
-    return z + u * (1 + u * (z / 2 + u * from_third));
+    return t > 1e50 ? -t : quantile_guess(t);
 }
 
 /* Newton's method on log Phi, which is concave. */

@@ -19,7 +19,6 @@ enum { MAX_BESSEL_ORDER = 10000 };
     static const Primitive name = {1, .evaluate = evaluate_##name}
 
 UNARY_PRIMITIVE(ERF, erf(x), M_2_SQRTPI *exp(-x *x));
-UNARY_PRIMITIVE(QUANTILE, normal_quantile(x), exp(0.5 * value * value + LOG_SQRT_2PI));
 UNARY_PRIMITIVE(LOG_QUANTILE, normal_quantile_of_log(x), 1 / normal_log_cdf_slope(value));
 UNARY_PRIMITIVE(TGAMMA, tgamma(x), digamma(x) * value);
 UNARY_PRIMITIVE(DIGAMMA, digamma(x), trigamma(x));
@@ -43,7 +42,7 @@ SCALAR(phi_approx) {
 
 SCALAR(quantile) {
     check_real(g, "p", x[0], DOMAIN_UNIT);
-    return APPLY(QUANTILE, x[0]);
+    return APPLY(PRIMITIVE_NORMAL_QUANTILE, x[0]);
 }
 
 SCALAR(log_quantile) {
@@ -53,7 +52,7 @@ SCALAR(log_quantile) {
 
 SCALAR(inv_erfc) {
     check_real_between(g, "x", unless_nan(g, x[0], 1), 0, 2);
-    return MUL(-M_SQRT1_2, APPLY(QUANTILE, MUL(0.5, x[0])));
+    return MUL(-M_SQRT1_2, APPLY(PRIMITIVE_NORMAL_QUANTILE, MUL(0.5, x[0])));
 }
 
 static double evaluate_owens_t(const double *x, unsigned wanted, double *partials) {

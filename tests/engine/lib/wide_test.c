@@ -13,7 +13,7 @@ enum { POINTS = 37, ROUNDS = 60 };
 typedef struct {
     const char *name;
     const Primitive *primitive;
-    const char *kinds; /* of its operands: positive, negative, real, or above the one before */
+    const char *kinds; /* of its operands: positive, negative, real, unit, or above the first */
 } Case;
 
 static const Case cases[] = {
@@ -26,6 +26,7 @@ static const Case cases[] = {
     {"log_inv_cloglog", &PRIMITIVE_LOG_INV_CLOGLOG, "r"},
     {"log_phi", &PRIMITIVE_LOG_PHI, "r"},
     {"normal_between", &PRIMITIVE_NORMAL_BETWEEN, "r>"},
+    {"normal_quantile", &PRIMITIVE_NORMAL_QUANTILE, "u"},
     {"log_gamma_p", &PRIMITIVE_LOG_GAMMA_P, "++"},
     {"log_gamma_q", &PRIMITIVE_LOG_GAMMA_Q, "++"},
     {"log_inc_beta", &PRIMITIVE_LOG_INC_BETA, "++r"},
@@ -38,6 +39,8 @@ static double operand(Rng *rng, char kind, double before) {
     if (rng_uniform(rng) < 0.06)
         return odd[rng_bits(rng) % COUNT_OF(odd)];
     double size = exp(1 + 2.5 * rng_normal(rng));
+    if (kind == 'u')
+        return rng_uniform(rng) < 0.5 ? exp(-size) : -expm1(-size);
     if (kind == '>')
         return before + 0.01 + size;
     return kind == '-' || (kind == 'r' && rng_uniform(rng) < 0.5) ? -size : size;
