@@ -50,7 +50,7 @@ static const LeftOut left_out[] = {
                               "solve_powell solve_powell_tol"},
     {"integrate_1d", "integrate_1d*"},
     {"the Laplace approximation", "generate_laplace_options laplace_*"},
-    {"the wiener distribution", "wiener wiener_*"},
+    {"the wiener distribution's tails", "wiener_lcdf_unnorm wiener_lccdf_unnorm"},
 };
 
 const LeftOut *library_left_out_parts(size_t *count) {

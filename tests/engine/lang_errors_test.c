@@ -118,7 +118,7 @@ REFUSALS(left_out, ERROR_UNSUPPORTED,
     {"model { print(x@.1); }", "tuples"},
     {"@#include other.stan", "#include"},
     {"model { print(@integrate_1d(f, 0, 1)); }", "integrate_1d"},
-    {"model { 1 ~ @wiener(1, 1, 1, 1); }", "wiener"})
+    {"model { print(@wiener_lcdf_unnorm(1, 1, 1, 1, 1)); }", "wiener"})
 
 REFUSALS(names, ERROR_PROGRAM,
     {"data { real sigma; } model { print(@simga); }", "did you mean 'sigma'"},

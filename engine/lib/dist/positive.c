@@ -229,6 +229,34 @@ static Real pareto_type_2_draw(Graph *g, const Real *x) {
     return ADD(x[1], MUL(x[2], EXPM1(DIV(draw_exponential(g), x[3]))));
 }
 
+/* The log density of the time u at which driftless Brownian motion between barriers one apart first
+ * meets the one at distance w. Navarro and Fuss (2009) give a series for early times and one for
+ * late; on either side of the switch, the terms left out are below 1e-14 of the sum. */
+static Real first_passage(Graph *g, Real u, Real w) {
+    const double switch_at = 0.35, decay = -0.5 * M_PI * M_PI;
+    Real rate = INV(u), early = w, late = UNARY(SIN, MUL(M_PI, w));
+    for (int k = -2; k <= 2; k += k == -1 ? 2 : 1)
+        early = ADD(early, MUL(ADD(w, 2 * k), EXP(MUL(MUL(-2 * k, ADD(w, k)), rate))));
+    for (int k = 2; k <= 4; k++)
+        late =
+            ADD(late, MUL(MUL(k, UNARY(SIN, MUL(k * M_PI, w))), EXP(MUL((k * k - 1) * decay, u))));
+    Real early_front = SUM(REAL(-LOG_SQRT_2PI), MUL(-1.5, LOG(u)), MUL(-0.5, MUL(SQUARE(w), rate)));
+    Real is_early = LESS(u, switch_at);
+    return ADD(SELECT(is_early, early_front, ADD(LOG_PI, MUL(decay, u))),
+               LOG(SELECT(is_early, early, late)));
+}
+
+/* At the upper barrier. */
+static Real wiener_density(Graph *g, Element *at) {
+    Real time = SUB(at->x[0], at->x[2]), alpha = at->x[1], w = SUB(1, at->x[3]), delta = at->x[4];
+    if (CHANGED(at, 1)) {
+        at->norm = MUL(-2, LOG(alpha));
+        at->kept = INV(SQUARE(alpha));
+    }
+    Real drift = MUL(delta, SUB(MUL(alpha, w), MUL(0.5, MUL(delta, time))));
+    return ADD(drift, first_passage(g, MUL(time, at->kept), w));
+}
+
 #define FROM_ZERO(prefix) WITH_TAILS(prefix, NONNEGATIVE), .positive = true
 
 static const Univariate distributions[] = {
@@ -259,6 +287,11 @@ static const Univariate distributions[] = {
      {REAL_IN("y", NOT_NAN), REAL_IN("mu", NOT_NAN), POSITIVE("lambda"), POSITIVE("alpha")},
      WITH_TAILS(pareto_type_2, NONNEGATIVE),
      .order = {.low = 1, .high = 0}},
+    {"wiener",
+     {POSITIVE("y"), POSITIVE("alpha"), REAL_IN("tau", NONNEGATIVE_FINITE),
+      REAL_IN("beta", OPEN_UNIT), REAL_IN("delta", FINITE)},
+     wiener_density,
+     .order = {.low = 2, .high = 0, .strict = true}},
 };
 
 const Family POSITIVE_FAMILY = {distributions, COUNT_OF(distributions)};

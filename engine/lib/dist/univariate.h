@@ -6,7 +6,7 @@
 #include "lib/library.h"
 #include "lib/primitives.h"
 
-enum { MAX_ARGUMENTS = 4 };
+enum { MAX_ARGUMENTS = 5 };
 
 typedef enum { FORM_DENSITY, FORM_CDF, FORM_LCDF, FORM_LCCDF, FORM_RNG, FORM_COUNT } Form;
 

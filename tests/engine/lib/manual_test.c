@@ -116,8 +116,8 @@ static void left_out_names_match_whole_words_or_prefixes(void **state) {
     (void)state;
     assert_string_equal(library_left_out("qr"), "tuples");
     assert_string_equal(library_left_out("svd"), "tuples");
-    assert_string_equal(library_left_out("wiener_lpdf"), "the wiener distribution");
     assert_string_equal(library_left_out("integrate_1d"), "integrate_1d");
+    assert_string_equal(library_left_out("integrate_1d_double_exponential"), "integrate_1d");
     assert_null(library_left_out("qr_Q"));
     assert_null(library_left_out("q"));
     assert_null(library_left_out("normal"));
