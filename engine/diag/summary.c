@@ -303,6 +303,7 @@ bool summarize_column(Summarizer *s, SeriesSet draws, const double *probabilitie
         }
         if (has_nan)
             return true;
+        summary->is_constant = extent.high == -INFINITY;
     }
     order_sort(s->x, total, extent.low, extent.high, s->order);
     for (size_t k = 0; k < n_probabilities; k++)

@@ -14,7 +14,7 @@ typedef struct {
     /* What the verdict needs besides. */
     size_t n_nonfinite;   /* NaN and infinite draws */
     uint32_t still_chain; /* the first chain, from 1, whose value never changes; or 0 */
-    bool is_constant;     /* over all chains, up to rounding */
+    bool is_constant;     /* over all chains, up to rounding; or always -infinity */
 } ColumnSummary;
 
 /* Scratch memory and tables, which grow to about SUMMARY_BYTES_PER_DRAW times the longest column,

@@ -271,12 +271,14 @@ static void check_generated(Judge *judge) {
              cause && *cause ? " The first failure: " : "", cause ? cause : "");
 }
 
+/* A column that is always -infinity is the log of something impossible, and is meant. */
 static void check_finite(Judge *judge) {
     const VerdictFacts *facts = judge->facts;
     size_t count = 0, first = 0;
     for (size_t k = 0; k < facts->n_columns; k++) {
         uint64_t explained = k >= facts->first_generated ? judge->total.failed_generated : 0;
-        if (facts->columns[k].n_nonfinite > explained && count++ == 0)
+        const ColumnSummary *column = &facts->columns[k];
+        if (column->n_nonfinite > explained && !column->is_constant && count++ == 0)
             first = k;
     }
     if (count > 0)

@@ -187,6 +187,11 @@ static void nonfinite_draws_leave_statistics_undefined(void **state) {
     assert_int_equal(result.column.n_nonfinite, 2);
     assert_true(isnan(result.column.mean) && isnan(result.column.rhat));
     assert_near(result.quantiles[1], 0, 0.1);
+    assert_false(result.column.is_constant);
+    double zeros[] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    assert_true(summarize(state, zeros, 2, 2).column.is_constant);
+    zeros[2] = 0;
+    assert_false(summarize(state, zeros, 2, 2).column.is_constant);
     x[50] = NAN;
     result = summarize(state, x, 2, 101);
     assert_int_equal(result.column.n_nonfinite, 3);

@@ -136,6 +136,14 @@ static void failed_generated_quantities_are_reported_once(void **state) {
     expect("generated_quantities nonfinite ", "draws of x[9] (8 of 4000");
 }
 
+static void a_constant_log_of_zero_is_no_fault(void **state) {
+    (void)state;
+    columns[8].n_nonfinite = 4000;
+    expect("nonfinite ", "draws of x[9]");
+    columns[8].is_constant = true;
+    expect("", "");
+}
+
 static void short_jobs_are_never_ok(void **state) {
     (void)state;
     chains[3].draws = 0;
@@ -154,6 +162,7 @@ int main(void) {
         cmocka_unit_test_setup(advice_on_acceptance_suits_the_sampler, reset),
         cmocka_unit_test_setup(hamiltonian_faults_say_what_to_change, reset),
         cmocka_unit_test_setup(failed_generated_quantities_are_reported_once, reset),
+        cmocka_unit_test_setup(a_constant_log_of_zero_is_no_fault, reset),
         cmocka_unit_test_setup(short_jobs_are_never_ok, reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
