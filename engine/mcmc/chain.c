@@ -115,29 +115,32 @@ static void end_warmup_if_due(Chain *chain) {
         chain->phase = PHASE_SAMPLING;
 }
 
-static bool run_meeting(ChainSet *set, Arena *scratch, Error *error) {
-    Trap trap = {.error = error};
-    if (setjmp(trap.jump))
-        return error_prepend(error, "the sampler cannot tune its metric: ");
-    scratch->budget->trap = &trap;
+typedef struct {
+    ChainSet *set;
+    Arena scratch;
+} MeetingRoom;
+
+static void run_meeting(void *context) {
+    MeetingRoom *room = context;
+    const ChainSet *set = room->set;
     if (set->chains[0]->type->meet)
-        set->chains[0]->type->meet(set->chains, set->settings.chains, scratch);
-    scratch->budget->trap = NULL;
-    return true;
+        set->chains[0]->type->meet(set->chains, set->settings.chains, &room->scratch);
 }
 
 bool chain_set_meet(ChainSet *set, Error *error) {
     Budget budget = {.limit = set->budget.limit - set->budget.used};
-    Arena scratch = {.budget = &budget};
-    bool met = run_meeting(set, &scratch, error);
-    arena_free(&scratch);
-    for (size_t i = 0; met && i < set->settings.chains; i++) {
+    MeetingRoom room = {set, {.budget = &budget}};
+    bool met = budget_try(&budget, run_meeting, &room, error);
+    arena_free(&room.scratch);
+    if (!met)
+        return error_prepend(error, "the sampler cannot tune its metric: ");
+    for (size_t i = 0; i < set->settings.chains; i++) {
         Chain *chain = set->chains[i];
         chain->parked = false;
         chain->meetings++;
         end_warmup_if_due(chain);
     }
-    return met;
+    return true;
 }
 
 static bool start(Chain *chain, Error *error) {

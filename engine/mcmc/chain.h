@@ -20,6 +20,8 @@
 #include "base/codec.h"
 #include "mcmc/sampler.h"
 
+#include <stdatomic.h>
+
 enum { WARMUP_AUTO = -1 };
 
 /* Draws that were made earlier. `read` fills a draw's sampler_columns(), then its `declared_dim`
@@ -38,7 +40,8 @@ typedef struct {
     InitKind init;
     /* NULL, or for each chain NULL or `declared_dim` values from model_bind_init. Copied. */
     const double *const *init_values;
-    size_t memory; /* a limit in bytes on the set, apart from its targets; 0 for none */
+    size_t memory;           /* a limit in bytes on the set, apart from its targets; 0 for none */
+    const atomic_bool *stop; /* the targets' stop flag, for meetings; may be NULL */
     /* If it has a `read`, chains go through its draws instead of sampling; `thin` is then 1. */
     ChainReplay replay;
 } ChainSettings;
@@ -80,7 +83,8 @@ int64_t chain_iteration(const Chain *);
 /* Draws kept so far. */
 int64_t chain_draws(const Chain *);
 
-/* Call when every chain is parked. Evaluates no density. Fails only if memory runs out. */
+/* Call when every chain is parked. Evaluates no density. Fails if memory runs out, or with
+ * ERROR_STOPPED, and then the meeting can be held again to the same effect. */
 bool chain_set_meet(ChainSet *, Error *);
 
 /* Changes the draws a chain, for /extend and `until`: the bits are those of a job that asked for

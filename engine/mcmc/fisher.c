@@ -65,6 +65,11 @@ void fisher_fit_scale(Metric *metric, const Windows *const *windows, size_t chai
         metric->kind = METRIC_DIAGONAL;
 }
 
+static void heed_stop(const ShapeRequest *request, const Arena *arena) {
+    if (request->stop && *request->stop)
+        trap_throw(arena->budget->trap, ERROR_STOPPED, (Position){0}, "stopped");
+}
+
 static double *new_matrix(Arena *arena, size_t rows, size_t columns) {
     return arena_alloc(arena, rows, columns * sizeof(double));
 }
@@ -147,32 +152,38 @@ static double *outer_products(const double *rows, size_t count, size_t dim, Aren
 }
 
 /* With C_g = L L', S = L^-T (L' C_x L)^(1/2) L^-1. The calls here are column-major. */
-static bool solve(Sample sample, Spectrum *spectrum, Arena *arena) {
+static bool solve(Sample sample, const ShapeRequest *request, Spectrum *spectrum, Arena *arena) {
     size_t dim = sample.dim;
     int d = (int)dim;
     double *inner = outer_products(sample.x, sample.count, dim, arena);
     double *factor = outer_products(sample.g, sample.count, dim, arena);
     double *values = new_matrix(arena, dim, 1), *solution = new_matrix(arena, dim, dim);
     if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', d, factor, d) != 0 ||
-        LAPACKE_dsygst(LAPACK_COL_MAJOR, 2, 'L', d, inner, d, factor, d) != 0 ||
-        LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', d, inner, d, values) != 0)
+        LAPACKE_dsygst(LAPACK_COL_MAJOR, 2, 'L', d, inner, d, factor, d) != 0)
         return false;
+    heed_stop(request, arena);
+    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', d, inner, d, values) != 0)
+        return false;
+    heed_stop(request, arena);
     for (size_t k = 0; k < dim; k++)
         cblas_dscal(d, sqrt(sqrt(MAX(values[k], 1e-24 * values[dim - 1]))), inner + k * dim, 1);
     cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, d, d, 1, factor, d,
                 inner, d);
     cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, d, d, 1, inner, d, 0, solution, d);
+    heed_stop(request, arena);
     *spectrum = (Spectrum){solution, values, dim};
     return LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', d, solution, d, values) == 0 &&
            values[0] > 0 && isfinite(values[dim - 1]);
 }
 
 /* Finds `count` directions; all of them if that is the dimension. */
-static bool fit(Sample sample, size_t count, Spectrum *spectrum, Arena *arena) {
+static bool fit(Sample sample, size_t count, const ShapeRequest *request, Spectrum *spectrum,
+                Arena *arena) {
+    heed_stop(request, arena);
     if (count == sample.dim)
-        return solve(sample, spectrum, arena);
+        return solve(sample, request, spectrum, arena);
     double *basis = find_subspace(sample, count, arena);
-    if (!basis || !solve(project(sample, basis, count, arena), spectrum, arena))
+    if (!basis || !solve(project(sample, basis, count, arena), request, spectrum, arena))
         return false;
     double *lifted = new_matrix(arena, count, sample.dim);
     int d = (int)sample.dim, m = (int)count;
@@ -229,7 +240,7 @@ static Trial try_fit(Sample sample, size_t count, const ShapeRequest *request, A
     for (size_t fold = 0; fold < 2; fold++) {
         ArenaMark mark = arena_mark(arena);
         Spectrum spectrum;
-        if (!fit(slice(sample, fold ? 0 : unseen, seen), count, &spectrum, arena))
+        if (!fit(slice(sample, fold ? 0 : unseen, seen), count, request, &spectrum, arena))
             return (Trial){count, INFINITY, INFINITY};
         score(&spectrum, slice(sample, fold ? seen : 0, unseen), request, scores, arena);
         arena_release(arena, mark);
@@ -286,9 +297,9 @@ void fisher_fit_shape(Metric *metric, const Windows *const *windows, size_t chai
     Trial trial = {.cutoff = INFINITY};
     if (sample.count >= MIN_DRAWS && sample.dim > 1)
         trial = choose_fit(sample, metric, &request, scratch);
-    metric_set_shape(metric, NULL, NULL, 0);
+    metric_clear_shape(metric);
     Spectrum spectrum;
-    if (isinf(trial.cutoff) || !fit(sample, trial.count, &spectrum, scratch))
+    if (isinf(trial.cutoff) || !fit(sample, trial.count, &request, &spectrum, scratch))
         return;
     size_t rank = 0;
     for (size_t k = 0; k < spectrum.count; k++) {
@@ -298,5 +309,5 @@ void fisher_fit_shape(Metric *metric, const Windows *const *windows, size_t chai
                 sample.dim * sizeof(double));
         spectrum.variances[rank++] = spectrum.variances[k];
     }
-    metric_set_shape(metric, spectrum.directions, spectrum.variances, rank);
+    metric_set_shape(metric, spectrum.directions, spectrum.variances, rank, scratch);
 }

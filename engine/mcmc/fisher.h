@@ -11,11 +11,13 @@
 void fisher_fit_scale(Metric *, const Windows *const *, size_t chains);
 
 typedef struct {
-    MetricKind kind;      /* auto, low rank or dense */
-    double gradient_cost; /* in floating-point operations */
-    double budget;        /* the operations that the fit should stay near */
+    MetricKind kind;         /* auto, low rank or dense */
+    double gradient_cost;    /* in floating-point operations */
+    double budget;           /* the operations that the fit should stay near */
+    const atomic_bool *stop; /* may be NULL */
 } ShapeRequest;
 
-/* Fits B, given the scale. Its rank is chosen by fitting some draws and scoring the rest. */
+/* Fits B, given the scale. Its rank is chosen by fitting some draws and scoring the rest. The
+ * stop flag is heeded between LAPACK's calls, by a throw to the arena's trap. */
 void fisher_fit_shape(Metric *, const Windows *const *, size_t chains, ShapeRequest,
                       Arena *scratch);

@@ -52,7 +52,7 @@ size_t groups_form(Chain **chains, size_t count, Group *groups) {
     return n_groups;
 }
 
-static double iterations(Group group) {
+double group_iterations(Group group) {
     const WindowTotals *window = &warmup_of(group.chains[0])->window;
     return (double)group.count * (double)(window->end - window->start);
 }
@@ -61,21 +61,21 @@ double group_gradients(Group group) {
     int64_t sum = 0;
     for (size_t c = 0; c < group.count; c++)
         sum += group.chains[c]->gradients - warmup_of(group.chains[c])->window.gradients_before;
-    return (double)sum / iterations(group);
+    return (double)sum / group_iterations(group);
 }
 
 double group_acceptance(Group group) {
     double sum = 0;
     for (size_t c = 0; c < group.count; c++)
         sum += warmup_of(group.chains[c])->window.acceptance_sum;
-    return sum / iterations(group);
+    return sum / group_iterations(group);
 }
 
 double group_roughness(Group group) {
     int64_t sum = 0;
     for (size_t c = 0; c < group.count; c++)
         sum += warmup_of(group.chains[c])->window.rough;
-    return (double)sum / iterations(group);
+    return (double)sum / group_iterations(group);
 }
 
 /* Of quantity `i`, from its mean over every chain and both windows. */

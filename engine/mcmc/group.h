@@ -20,6 +20,8 @@ double chain_level_rise(const Chain *);
  * how many; `groups` has room for one a chain. */
 size_t groups_form(Chain **chains, size_t count, Group *groups);
 
+/* Of all its chains, in the last window. */
+double group_iterations(Group);
 /* Means over the group's last window, for one iteration. */
 double group_gradients(Group);
 double group_acceptance(Group);

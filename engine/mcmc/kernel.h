@@ -52,7 +52,7 @@ typedef struct {
      * begins once `warmup` iterations of PHASE_WARMUP are done and neither flag is set. */
     void (*adapt)(Chain *, const Transition *);
     /* Optional. Called with every chain parked; may change them all, `warmup` included. `scratch`
-     * throws when memory runs out, and is freed afterwards. */
+     * is freed afterwards. Its trap takes a lack of memory or a stop, before any chain changes. */
     void (*meet)(Chain *const *, size_t count, Arena *scratch);
     /* Optional. All of chain->kernel that outlives a transition. */
     void (*visit)(Chain *, Codec *);

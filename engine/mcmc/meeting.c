@@ -31,6 +31,7 @@ typedef struct {
     Chain **chains; /* highest first */
     size_t count;
     Group *groups;
+    Metric *metrics; /* newly fitted, for each group */
     size_t n_groups;
     int64_t done, total; /* iterations of warm-up so far, and as the user set them */
 } Meeting;
@@ -102,16 +103,16 @@ static bool has_settled(Group all, int64_t age) {
 }
 
 /* Ends a window that tuned the metric. */
-static Plan refit(const Meeting *meeting, Arena *scratch) {
+static Plan refit(const Meeting *meeting) {
     int64_t done = meeting->done, total = meeting->total;
     if (done == total)
         return (Plan){STAGE_DONE, 0};
     for (const Group *group = meeting->groups; group < meeting->groups + meeting->n_groups;
          group++) {
-        pool_metric(*group, scratch);
         for (size_t c = 0; c < group->count; c++) {
             const Chain *chain = group->chains[c];
             Warmup *warmup = warmup_of(chain);
+            metric_copy(&warmup->metric, &meeting->metrics[group - meeting->groups]);
             /* On a long slope the matched stride gains energy, and the chain would stall. */
             bool has_arrived = chain_level_rise(chain) < 10 + (double)chain->dim;
             warmup->matched = warmup->settings.matched_stride && has_arrived;
@@ -172,12 +173,17 @@ void warmup_meet(Chain *const *chains, size_t count, Arena *scratch) {
     Meeting meeting = {.chains = arena_copy(scratch, chains, count * sizeof(Chain *)),
                        .count = count,
                        .groups = ARENA_NEW(scratch, Group, count),
+                       .metrics = ARENA_NEW(scratch, Metric, count),
                        .done = warmup->window.end,
                        .total = chains[0]->settings->warmup};
     meeting.n_groups = groups_form(meeting.chains, count, meeting.groups);
+    /* All that can fail comes before any chain is changed. */
+    bool refits = warmup->stage != STAGE_STEP && meeting.done != meeting.total;
+    for (size_t g = 0; g < meeting.n_groups && refits; g++)
+        meeting.metrics[g] = pool_fit_metric(meeting.groups[g], scratch);
     for (size_t g = 0; g < meeting.n_groups && warmup->settings.tunes_step; g++)
         pool_step(meeting.groups[g]);
-    Plan plan = warmup->stage == STAGE_STEP ? review(&meeting) : refit(&meeting, scratch);
+    Plan plan = warmup->stage == STAGE_STEP ? review(&meeting) : refit(&meeting);
     for (size_t c = 0; c < count; c++)
         follow(chains[c], plan);
 }

@@ -32,29 +32,40 @@ static size_t row_count(const Metric *metric) {
     return metric->kind == METRIC_DENSE ? metric->dim : metric->rank;
 }
 
-void metric_set_shape(Metric *metric, const double *directions, const double *variances,
-                      size_t rank) {
+void metric_clear_shape(Metric *metric) {
+    metric->kind = METRIC_DIAGONAL;
+    metric->rank = 0;
+}
+
+static void write_dense(Metric *metric, const double *directions, Arena *scratch) {
     size_t dim = metric->dim, padded = metric->padded;
-    bool dense = metric->max_rank == dim && dense_is_quicker(dim, rank);
-    metric->kind = dense ? METRIC_DENSE : rank ? METRIC_LOW_RANK : METRIC_DIAGONAL;
-    metric->rank = rank;
-    for (size_t k = 0; k < rank; k++)
-        metric->stretch[k] = sqrt(variances[k]) - 1;
-    for (size_t i = 0; i < row_count(metric); i++) {
+    int d = (int)dim;
+    double *stretched = arena_copy(scratch, directions, metric->rank * dim * sizeof(double));
+    for (size_t k = 0; k < metric->rank; k++)
+        cblas_dscal(d, metric->stretch[k], stretched + k * dim, 1);
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, d, d, (int)metric->rank, 1, stretched, d,
+                directions, d, 0, metric->rows, (int)padded);
+    for (size_t i = 0; i < dim; i++) {
         double *row = metric->rows + i * padded;
-        if (!dense) {
-            memcpy(row, directions + i * dim, dim * sizeof *row);
-            continue;
-        }
-        for (size_t k = 0; k < rank; k++)
-            metric->work[k] = metric->stretch[k] * directions[k * dim + i];
-        cblas_dgemv(CblasRowMajor, CblasTrans, (int)rank, (int)dim, 1, directions, (int)dim,
-                    metric->work, 1, 0, row, 1);
         row[i] += 1;
         /* Leapfrog steps are symplectic only if B is exactly symmetric. */
         for (size_t j = 0; j < i; j++)
             row[j] = metric->rows[j * padded + i];
     }
+}
+
+void metric_set_shape(Metric *metric, const double *directions, const double *variances,
+                      size_t rank, Arena *scratch) {
+    size_t dim = metric->dim;
+    bool dense = metric->max_rank == dim && dense_is_quicker(dim, rank);
+    metric->kind = dense ? METRIC_DENSE : rank ? METRIC_LOW_RANK : METRIC_DIAGONAL;
+    metric->rank = rank;
+    for (size_t k = 0; k < rank; k++)
+        metric->stretch[k] = sqrt(variances[k]) - 1;
+    if (dense)
+        write_dense(metric, directions, scratch);
+    for (size_t k = 0; !dense && k < rank; k++)
+        memcpy(metric->rows + k * metric->padded, directions + k * dim, dim * sizeof(double));
 }
 
 void metric_copy(Metric *to, const Metric *from) {

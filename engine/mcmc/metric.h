@@ -37,7 +37,10 @@ double *metric_new_vector(const Metric *, Arena *);
 
 /* `directions` holds `rank` orthonormal rows of `dim`, along which the variance of x / scale is
  * `variances`. Keeps the scale, and takes whichever form is quicker to apply. */
-void metric_set_shape(Metric *, const double *directions, const double *variances, size_t rank);
+void metric_set_shape(Metric *, const double *directions, const double *variances, size_t rank,
+                      Arena *scratch);
+/* Leaves the scale alone. */
+void metric_clear_shape(Metric *);
 /* Between metrics made with the same sizes. */
 void metric_copy(Metric *to, const Metric *from);
 

@@ -32,30 +32,32 @@
 /* Past this, as between separate modes, repeats would only delay the warning. */
 #define HOPELESS_SLOWNESS 60
 
-void pool_metric(Group group, Arena *scratch) {
-    Chain *first = group.chains[0];
-    Warmup *warmup = warmup_of(first);
+static double fit_budget(Group group) {
+    const Chain *first = group.chains[0];
+    double steps = group_gradients(group);
+    double spent =
+        group_iterations(group) * steps * (first->target->gradient_cost + 20 * (double)first->dim);
+    return spent * MIN(FIT_BUDGET_PER_STEP * (steps - SHORT_TRAJECTORY), MAX_FIT_BUDGET);
+}
+
+Metric pool_fit_metric(Group group, Arena *scratch) {
+    const Chain *first = group.chains[0];
+    const Warmup *warmup = warmup_of(first);
+    Metric metric = metric_new(scratch, first->dim, warmup->metric.max_rank);
+    metric_copy(&metric, &warmup->metric);
     if (warmup->settings.metric == METRIC_UNIT)
-        return;
+        return metric;
     ArenaMark mark = arena_mark(scratch);
     const Windows **windows = ARENA_NEW(scratch, const Windows *, group.count);
     for (size_t c = 0; c < group.count; c++)
         windows[c] = &warmup_of(group.chains[c])->windows;
-    fisher_fit_scale(&warmup->metric, windows, group.count);
-    if (warmup->metric.max_rank > 0) {
-        double cost = first->target->gradient_cost;
-        double iterations =
-            (double)group.count * (double)(warmup->window.end - warmup->window.start);
-        double spent = iterations * group_gradients(group) * (cost + 20 * (double)first->dim);
-        double budget =
-            spent *
-            MIN(FIT_BUDGET_PER_STEP * (group_gradients(group) - SHORT_TRAJECTORY), MAX_FIT_BUDGET);
-        ShapeRequest request = {warmup->settings.metric, cost, budget};
-        fisher_fit_shape(&warmup->metric, windows, group.count, request, scratch);
-    }
-    for (size_t c = 1; c < group.count; c++)
-        metric_copy(&warmup_of(group.chains[c])->metric, &warmup->metric);
+    fisher_fit_scale(&metric, windows, group.count);
+    ShapeRequest request = {warmup->settings.metric, first->target->gradient_cost,
+                            fit_budget(group), first->settings->stop};
+    if (metric.max_rank > 0)
+        fisher_fit_shape(&metric, windows, group.count, request, scratch);
     arena_release(scratch, mark);
+    return metric;
 }
 
 void pool_step(Group group) {

@@ -6,7 +6,8 @@
 /* Repeats aim at this many iterations for an independent draw. */
 #define WANTED_SLOWNESS 3
 
-void pool_metric(Group, Arena *scratch);
+/* Changes no chain, so it may be interrupted. The result lives in `scratch`. */
+Metric pool_fit_metric(Group, Arena *scratch);
 /* The geometric mean, but no chain gets much more than it found for itself. Also decides whether
  * the posterior is near normal. */
 void pool_step(Group);

@@ -92,7 +92,7 @@ void warmup_restart_step(Chain *chain, double gain) {
 
 /* One point gives variance = 1 / |gradient|, between the guesses 1 and 1 / gradient^2. */
 static void guess_scale(Metric *metric, const double *gradient) {
-    metric_set_shape(metric, NULL, NULL, 0);
+    metric_clear_shape(metric);
     for (size_t i = 0; i < metric->dim; i++)
         metric->scale[i] = 1 / sqrt(MAX(fabs(gradient[i]), 1));
 }

@@ -168,6 +168,7 @@ static bool build_chains(Job *job, Error *error) {
         .init = spec->init,
         .init_values = inits,
         .memory = job->runner->settings.model_memory,
+        .stop = &job->share.stop,
         .replay = job->replay ? replay_source(job->replay) : (ChainReplay){0},
     };
     if (inits ? bind_inits(job, &arena, inits, error) : out_of_memory(error))

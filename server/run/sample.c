@@ -224,7 +224,7 @@ bool lane_run(Work *work) {
 
 static bool hold_meeting(Job *job, Error *error) {
     if (!chain_set_meet(job->chains, error))
-        return false;
+        return error->kind == ERROR_STOPPED;
     for (size_t c = 0; c < job->claim.n_chains; c++)
         job->lanes[c].has_moved = true;
     return lanes_seal(job->lanes, job->claim.n_chains, error);

@@ -98,6 +98,30 @@ static void a_stop_at_any_evaluation_keeps_the_bits(void **state) {
     for_each_sampler(check_stopping);
 }
 
+static void a_stop_in_any_meeting_keeps_the_bits(void **state) {
+    (void)state;
+    SamplerSettings *sampler = test_sampler("nuts");
+    atomic_bool stop = false;
+    ChainSettings settings = small_job(sampler);
+    settings.stop = &stop;
+    TestRun run = test_run_new(settings, usual_target());
+    int stops = 0;
+    for (size_t c = 0; !all_done(&run); c = (c + 1) % settings.chains) {
+        stop = true;
+        ChainStatus status = test_run_advance(&run, c);
+        stop = false;
+        if (status != CHAIN_FAILED)
+            continue;
+        assert_int_equal(run.error.kind, ERROR_STOPPED);
+        stops++;
+        test_run_reload(&run);
+        assert_true(chain_set_meet(run.set, &run.error));
+    }
+    assert_true(stops >= 3);
+    assert_usual_result(&run);
+    free(sampler);
+}
+
 static void a_stop_between_repeated_trajectories_undoes_them_all(void **state) {
     (void)state;
     SamplerSettings *sampler = test_sampler("nuts");
@@ -290,6 +314,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reloading_at_every_iteration_in_any_order_keeps_the_bits),
         cmocka_unit_test(a_stop_at_any_evaluation_keeps_the_bits),
+        cmocka_unit_test(a_stop_in_any_meeting_keeps_the_bits),
         cmocka_unit_test(a_stop_between_repeated_trajectories_undoes_them_all),
         cmocka_unit_test(extending_keeps_the_bits),
         cmocka_unit_test(counts_are_honest),

@@ -38,7 +38,7 @@ static Metric tilted_metric(size_t rank) {
         variances[k] = 0.3 + 0.1 * (double)k;
         metric.scale[k] = 0.3 + 0.01 * (double)k;
     }
-    metric_set_shape(&metric, directions, variances, rank);
+    metric_set_shape(&metric, directions, variances, rank, &arena);
     return metric;
 }
 
@@ -109,7 +109,7 @@ static Metric fit_to_scatter(Chain *chain, size_t draws, size_t max_rank, Metric
     Metric metric = metric_new(&arena, chain->dim, max_rank);
     const Windows *pooled = &windows;
     fisher_fit_scale(&metric, &pooled, 1);
-    fisher_fit_shape(&metric, &pooled, 1, (ShapeRequest){kind, 1e4, 1e12}, &arena);
+    fisher_fit_shape(&metric, &pooled, 1, (ShapeRequest){kind, 1e4, 1e12, NULL}, &arena);
     return metric;
 }
 

@@ -254,7 +254,7 @@ static void every_metric_is_invariant(void **state) {
         warmup->near_normal = cases[i].near_normal;
         warmup->repeats = cases[i].repeats;
         if (cases[i].rank)
-            metric_set_shape(metric, directions, variances, cases[i].rank);
+            metric_set_shape(metric, directions, variances, cases[i].rank, &bench.arena);
         assert_int_equal(metric->kind, cases[i].kind);
         chain->step_size = cases[i].step_size;
         Invariance result =
