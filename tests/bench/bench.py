@@ -13,6 +13,7 @@ import gradients
 import growth_database
 import growth_samplers
 import growth_submission
+import results
 import sampling
 import scale
 import service
@@ -48,6 +49,9 @@ PARTS = {
     "submission": Part(growth_submission.submission, 0),
     "large-database": Part(growth_database.large_database, 0),
     "deletion": Part(growth_database.deletion, 0),
+    "results": Part(results.usual_job, 0),
+    "results-wide": Part(results.wide_job, 0),
+    "results-long": Part(results.long_job, 0),
     "polling": Part(service.polling, 36),
     "latency": Part(service.latency, 9),
     "waiting": Part(service.waiting, 2),
@@ -82,14 +86,14 @@ def describe_machine() -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    results = arguments.build / "bench"
-    folder = arguments.programs or simulate.write_folder(results / "own")
+    output = arguments.build / "bench"
+    folder = arguments.programs or simulate.write_folder(output / "own")
     programs = sorted(p for p in folder.glob("*.stan") if p.stem.startswith(tuple(arguments.only)))
     if not programs:
         sys.exit(f"No program in {folder} was chosen.")
     if orphans := [p.name for p in programs if not p.with_suffix(".json").exists()]:
         sys.exit(f"These have no NAME.json beside them: {', '.join(orphans)}")
-    cache = arguments.cache or results / "cmdstan"
+    cache = arguments.cache or output / "cmdstan"
     failures = 0
     for name in arguments.parts or PARTS:
         part, start = PARTS[name], time.monotonic()
@@ -115,9 +119,9 @@ def main() -> int:
         report.machine = describe_machine()
         if part.needs_cmdstan:
             report.machine += f", beside CmdStan {CmdStan(settings).version}"
-        save(report, name, results, arguments.page)
+        save(report, name, output, arguments.page)
         took = time.monotonic() - start
-        print(*report.findings, f"Wrote {results / name}.md after {took:.0f} s.", sep="\n")
+        print(*report.findings, f"Wrote {output / name}.md after {took:.0f} s.", sep="\n")
     return 1 if failures else 0
 
 
