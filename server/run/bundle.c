@@ -76,6 +76,7 @@ static bool fill(Bundle *bundle, Job *job) {
         .summary = job->summary,
         .outcome = job->outcome,
     };
+    job->bundled_state = bundle->commit.state;
     job->layout_is_new = job->log_is_new = job->summary_awaits_commit = false;
     return true;
 }

@@ -103,8 +103,8 @@ void changes_apply(Runner *, Changes *);
 void changes_finish(Changes *, const Error *);
 
 /* progress.c */
-/* Wakes those who wait for a job that another daemon has ended, unless the news is stale: the job
- * may have been extended since. */
+/* Wakes those who wait for a job on a shared database, unless the news of its end is stale: another
+ * daemon may have extended it since. */
 void runner_hear_of_end(Runner *, const char *id);
 
 /* The rest run on the writer's thread. */

@@ -37,6 +37,7 @@ Job *job_new(Runner *runner, const Claim *claim, JobSpec *spec) {
         .spec = spec,
         .state = claim->state,
         .committed_state = claim->state,
+        .bundled_state = claim->state,
     };
     STAILQ_INIT(&job->cancellations);
     pthread_mutex_init(&job->lock, NULL);

@@ -100,12 +100,13 @@ struct Job {
     pthread_mutex_t lock; /* guards this group */
     Stage stage;
     bool is_live;      /* its lanes have its progress */
-    uint64_t revision; /* rises with each change to that progress, or to committed_state */
+    uint64_t revision; /* rises with each change to that progress, or to its stored state */
     size_t n_busy;     /* lanes that are not resting */
     JobState state;    /* running, or how it ends */
     Error error;       /* for a job that fails or times out */
     bool announces;    /* the state is to be committed ahead of the summary */
     JobState committed_state;
+    JobState bundled_state; /* where that differs, the store may have either */
     LeaseOutcome outcome;
     const JobSummary *summary;
     bool layout_is_new, summary_awaits_commit;

@@ -145,15 +145,25 @@ static bool read_state(Reading *reading, Runner *runner, const char *id, const c
                        Error *error) {
     *reading->progress = (JobProgress){.eta_s = NAN};
     Job *job = runner_find(runner, id);
-    bool is_live = false, ok = false;
+    bool is_live = false, is_ending = false, ok = false;
     if (job) {
         pthread_mutex_lock(&job->lock);
         is_live = job->is_live;
+        is_ending = job->bundled_state != job->committed_state;
         ok = is_live && read_live(reading, job, after, error);
         pthread_mutex_unlock(&job->lock);
         job_release(job);
     }
-    return is_live ? ok : read_stored(reading, runner->store, id, after, error);
+    if (!is_live)
+        return read_stored(reading, runner->store, id, after, error);
+    if (!ok || !is_ending)
+        return ok;
+    /* Clients can see the end in the store before the writer hears that it is committed. */
+    JobInfo stored;
+    if (!store_get_job(runner->store, id, reading->arena, &stored, error))
+        return false;
+    reading->progress->state = stored.state;
+    return true;
 }
 
 static int compare_rows(const void *left, const void *right) {
@@ -198,7 +208,7 @@ uint64_t runner_live_version(Runner *runner, const char *id) {
     Job *job = runner_find(runner, id);
     if (job) {
         pthread_mutex_lock(&job->lock);
-        if (job->is_live)
+        if (job->is_live && job->bundled_state == job->committed_state)
             version = UINT64_C(1) << 63 | (uint64_t)job->claim.lease.epoch << REVISION_BITS |
                       job->revision;
         pthread_mutex_unlock(&job->lock);

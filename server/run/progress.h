@@ -23,5 +23,5 @@ typedef struct {
 bool runner_progress(Runner *, const char *id, const char *after, Arena *, JobProgress *, Error *);
 
 /* As store_version, for what runner_progress gives of a job in memory, apart from the ageing of
- * eta_s. It is 0 for any other job, whose progress is in the store. */
+ * eta_s. It is 0 while the job's progress depends on the store. */
 uint64_t runner_live_version(Runner *, const char *id);

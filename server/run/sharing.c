@@ -17,7 +17,10 @@ void sharing_offer(Runner *runner, int n_jobs) {
 }
 
 void sharing_note_end(Runner *runner, const char *id) {
-    watches_note_end(runner->watches, id);
+    if (runner->peers)
+        runner_hear_of_end(runner, id);
+    else
+        watches_note_end(runner->watches, id);
     peers_tell(runner->peers, NEWS_END, id, 0);
 }
 

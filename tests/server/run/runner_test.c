@@ -4,6 +4,7 @@
 #include "store/results.h"
 #include "support/await.h"
 #include "support/files.h"
+#include "util/timestamp.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -243,6 +244,17 @@ static void a_cursor_gives_each_row_once_while_a_job_runs(void **state) {
     assert_string_equal(error.field, "after");
 }
 
+static void progress_never_lags_an_end_that_the_store_shows(void **state) {
+    Fixture *f = *state;
+    start(f);
+    for (int i = 0; i < 150; i++) {
+        const char *id = submit(f, "{" NORMAL ", \"chains\": 1}");
+        for (double deadline = monotonic_seconds() + 60; get(f, id).state != JOB_DONE;)
+            assert_true(monotonic_seconds() < deadline); /* with no pause: the gap is brief */
+        assert_int_equal(progress(f, id, NULL).state, JOB_DONE);
+    }
+}
+
 static void the_log_is_bounded(void **state) {
     Fixture *f = *state;
     start(f);
@@ -263,9 +275,13 @@ static void the_log_is_bounded(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(jobs_take_turns_in_memory_and_keep_their_bits),   TEST(limits_refuse_what_is_too_much),
-        TEST(tasks_are_bounded_and_shutdown_answers_everyone), TEST(each_watch_fires_once),
-        TEST(a_cursor_gives_each_row_once_while_a_job_runs),   TEST(the_log_is_bounded),
+        TEST(jobs_take_turns_in_memory_and_keep_their_bits),
+        TEST(limits_refuse_what_is_too_much),
+        TEST(tasks_are_bounded_and_shutdown_answers_everyone),
+        TEST(each_watch_fires_once),
+        TEST(a_cursor_gives_each_row_once_while_a_job_runs),
+        TEST(progress_never_lags_an_end_that_the_store_shows),
+        TEST(the_log_is_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
