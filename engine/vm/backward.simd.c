@@ -75,6 +75,22 @@ static void scatter(const Flow *flow, double *adjoints) {
         adjoints[slots[i]] += users[i];
 }
 
+/* Completes the adjoints of the values and products. Other flows take them to the operands. */
+static void scan(const Step *step, const double *v, double *adjoints) {
+    const Scan *s = &step->scan;
+    double *values = adjoints + s->values, *products = adjoints + s->products, carried = 0;
+    for (ptrdiff_t i = step->count; i-- > 0;) {
+        double factor = v[s->factors.slot + i * s->factors.stride], c = s->coefficients[i];
+        double direct = products[i] + c * values[i + 1];
+        values[i + 1] += carried;
+        products[i] = direct + c * carried;
+        carried = factor * direct + (factor * c) * carried;
+        if (__builtin_expect(isnan(carried), false) && products[i] == 0)
+            carried = 0;
+    }
+    adjoints[s->head] += values[0] + carried;
+}
+
 void SIMD_NAME(flows_backward)(Machine *m, Range range) {
     const Flow *first = m->program->flows + range.first;
     for (const Flow *flow = m->program->flows + range.end; flow-- > first;) {
@@ -90,6 +106,9 @@ void SIMD_NAME(flows_backward)(Machine *m, Range range) {
             break;
         case FLOW_SCATTER:
             scatter(flow, m->adjoints);
+            break;
+        case FLOW_SCAN:
+            scan(m->program->steps + flow->step, m->values, m->adjoints);
             break;
         case FLOW_BLOCK:
             machine_block_backward(m, flow->block);

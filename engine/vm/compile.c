@@ -1,4 +1,5 @@
 /* From a schedule to a program: slots, then steps and flows, segment by segment. */
+#include "vm/chains.h"
 #include "vm/emitter.h"
 
 #include <stdlib.h>
@@ -155,7 +156,9 @@ static void emit_block(Emitter *e, NodeId id) {
 static void emit_batch(Emitter *e, const Batch *batch) {
     Op op = e->g->nodes.items[batch->nodes[0]].op;
     if (op == OP_LINEAR) {
-        emit_rows(e, batch->nodes, batch->count);
+        Slot out = emit_rows(e, batch->nodes, batch->count);
+        for (size_t i = 0; i < batch->count; i++)
+            e->slots[batch->nodes[i]] = out + (Slot)i;
         return;
     }
     if (op == OP_BLOCK) {
@@ -180,6 +183,13 @@ static void emit_batch(Emitter *e, const Batch *batch) {
     }
     if (!scalar)
         emit_map(e, batch, out);
+}
+
+static void emit_chained_batch(Emitter *e, const Batch *batch) {
+    for (size_t at = 0; at < batch->count;
+         at += chain_length(e->g, batch->nodes + at, batch->count - at))
+        emit_batch(e, &(Batch){batch->nodes + at, .count = 1});
+    emit_chains(e, batch->nodes, batch->count);
 }
 
 static int by_first_slot(const void *a, const void *b) {
@@ -252,7 +262,8 @@ static void emit_segments(Emitter *e, const Schedule *schedule, const Terms *obj
         e->next_slot = tile ? segments[0].end : (Slot)g->n_inputs;
         for (; batch < schedule->batches.count && schedule->batches.items[batch].tile == tile;
              batch++) {
-            emit_batch(e, &schedule->batches.items[batch]);
+            const Batch *next = &schedule->batches.items[batch];
+            (next->chained ? emit_chained_batch : emit_batch)(e, next);
             graph_tick(g);
         }
         for (part.count = 0; queue_take(&terms, tile, &i);) {
@@ -283,7 +294,7 @@ static void emit_segments(Emitter *e, const Schedule *schedule, const Terms *obj
 }
 
 const Program *program_compile(Graph *g, const Goals *goals, bool scalar) {
-    Schedule schedule = schedule_graph(g, goals);
+    Schedule schedule = schedule_graph(g, goals, !scalar && !g->exact);
     Emitter e = {.g = g, .scratch = &g->scratch, .flags = schedule.flags, .scalar = scalar};
     e.slots = ARENA_NEW(e.scratch, Slot, g->nodes.count);
     e.marks = ARENA_NEW(e.scratch, uint32_t, g->nodes.count);

@@ -193,15 +193,13 @@ static void emit_row_by_row(Emitter *e, const NodeId *rows, size_t count, Slot o
     }
 }
 
-void emit_rows(Emitter *e, const NodeId *rows, size_t count) {
+Slot emit_rows(Emitter *e, const NodeId *rows, size_t count) {
     enum { FEWEST_ROWS = 3 };
     bool scalar = e->scalar || count < FEWEST_ROWS;
     Slot out = scalar ? emit_scalar_slots(e, count) : emit_vector_slots(e, count);
-    for (size_t r = 0; r < count; r++)
-        e->slots[rows[r]] = out + (Slot)r;
     if (scalar) {
         emit_row_by_row(e, rows, count, out);
-        return;
+        return out;
     }
     for (size_t first = 0; first < count; first += TILE_SIZE) {
         ArenaMark mark = arena_mark(e->scratch);
@@ -216,4 +214,5 @@ void emit_rows(Emitter *e, const NodeId *rows, size_t count) {
         arena_release(e->scratch, mark);
         graph_tick(e->g);
     }
+    return out;
 }

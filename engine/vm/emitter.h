@@ -53,7 +53,9 @@ void emit_edge_flow(Emitter *, size_t first);
  * that reach the copy go on to the originals. */
 Span emit_span(Emitter *, const Slot *, size_t count, bool flows);
 
-/* Batches of OP_LINEAR. */
-void emit_rows(Emitter *, const NodeId *, size_t count);
+/* Computes nodes of OP_LINEAR into consecutive slots, and returns the first. */
+Slot emit_rows(Emitter *, const NodeId *, size_t count);
+/* Arranged chains, whose heads are computed already. */
+void emit_chains(Emitter *, const NodeId *, size_t count);
 /* One sum of any length. */
 void emit_sum(Emitter *, Slot out, const Term *, size_t count, bool flows);

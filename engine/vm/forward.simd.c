@@ -220,6 +220,17 @@ static void gather(double *out, const double *v, const Slot *slots, size_t count
     }
 }
 
+/* Multiplying the factors first leaves one operation for each link to wait on. */
+static void scan(const Step *step, double *v) {
+    const Scan *s = &step->scan;
+    const double *factor = v + s->factors.slot, *rest = v + s->rests.slot;
+    double *values = v + s->values, *products = v + s->products, x = values[0] = v[s->head];
+    for (size_t i = 0; i < step->count; i++, factor += s->factors.stride, rest += s->rests.stride) {
+        products[i] = *factor * x;
+        values[i + 1] = x = (s->coefficients[i] * *factor) * x + *rest;
+    }
+}
+
 static void forward(Machine *m, Range range, bool differentiate) {
     double *v = m->values;
     const Step *end = m->program->steps + range.end;
@@ -247,6 +258,9 @@ static void forward(Machine *m, Range range, bool differentiate) {
             break;
         case STEP_GATHER:
             gather(v + step->out, v, step->gather, step->count);
+            break;
+        case STEP_SCAN:
+            scan(step, v);
             break;
         case STEP_BLOCK:
             machine_block_forward(m, step->block, differentiate);

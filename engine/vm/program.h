@@ -60,6 +60,14 @@ typedef struct {
     Slot in, out, in_adjoint;
 } BlockCall;
 
+/* values[0] is the head. Then products[i] = factors[i] values[i], and
+ * values[i + 1] = coefficients[i] products[i] + rests[i]. */
+typedef struct {
+    const double *coefficients;
+    Span factors, rests;
+    Slot head, values, products;
+} Scan;
+
 typedef enum {
     STEP_TAPE,
     STEP_MAP,
@@ -68,6 +76,7 @@ typedef enum {
     STEP_DOT,
     STEP_COPY,
     STEP_GATHER,
+    STEP_SCAN,
     STEP_BLOCK
 } StepKind;
 
@@ -95,11 +104,12 @@ typedef struct {
         } rows;
         Column column; /* STEP_DOT; STEP_COPY has no weights */
         const Slot *gather;
+        Scan scan;
         uint32_t block;
     };
 } Step;
 
-typedef enum { FLOW_EDGES, FLOW_PRODUCT, FLOW_DENSE, FLOW_SCATTER, FLOW_BLOCK } FlowKind;
+typedef enum { FLOW_EDGES, FLOW_PRODUCT, FLOW_DENSE, FLOW_SCATTER, FLOW_SCAN, FLOW_BLOCK } FlowKind;
 
 /* Carries the adjoints of `count` users back to their operands. */
 typedef struct {
@@ -115,6 +125,7 @@ typedef struct {
         } product;
         Dense dense;
         const Slot *scatter;
+        uint32_t step; /* a scan */
         uint32_t block;
     };
 } Flow;

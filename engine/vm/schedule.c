@@ -1,14 +1,16 @@
 /* A class holds the nodes that one place in the source made with one operation. A class outside
  * any dependency cycle is one batch, whatever the depth of its members. The classes of a cycle,
- * which is a recurrence, go level by level. */
+ * which is a recurrence, go level by level, unless they are chains. */
 #include "vm/schedule.h"
 
+#include "vm/chains.h"
 #include "vm/components.h"
 
 enum {
     OWN_BATCH = 8,      /* smaller classes of one stage and operation share a batch */
     TILED_CLASS = 8192, /* smaller ones stay in cache anyway */
 };
+#define CHAINED OP_RESULT /* the operation of a class of chains; no computed node has it */
 #define NO_TILE UINT32_MAX
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
 typedef struct {
     Graph *g;
     Arena *arena;
+    bool find_chains;
     Schedule result;
     NodeId *order;
     size_t count;
@@ -173,6 +176,20 @@ static uint32_t latest_operand(const Scheduler *s, NodeId id, bool inside) {
     return latest;
 }
 
+/* Makes one class of a component's nodes, if they are chains. Their stages are still zero. */
+static bool class_chains(Scheduler *s, NodeId *nodes, size_t count) {
+    if (!s->find_chains || !chains_arrange(s->g, s->arena, nodes, count, s->keys, s->stage))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        s->class_of[nodes[i]] = (uint32_t)s->classes.count;
+    LIST_PUSH(s->arena, s->classes, (Class){.operation = CHAINED});
+    return true;
+}
+
+static bool is_chained(const Scheduler *s, NodeId id) {
+    return s->classes.items[s->class_of[id]].operation == CHAINED;
+}
+
 /* Returns how many stages there are. Each node's is later than its operands'. */
 static uint32_t find_stages(Scheduler *s) {
     uint32_t *component = ARENA_NEW(s->arena, uint32_t, s->classes.count);
@@ -193,8 +210,9 @@ static uint32_t find_stages(Scheduler *s) {
             uint32_t latest = latest_operand(s, s->order[end], false);
             ready = MAX(ready, latest);
         }
+        bool levels = cyclic[key - 1] && !class_chains(s, s->order + first, end - first);
         for (size_t i = first; i < end; i++) {
-            uint32_t latest = cyclic[key - 1] ? latest_operand(s, s->order[i], true) : 0;
+            uint32_t latest = levels ? latest_operand(s, s->order[i], true) : 0;
             s->stage[s->order[i]] = MAX(ready, latest) + 1;
             last = MAX(last, s->stage[s->order[i]]);
         }
@@ -225,7 +243,7 @@ static void find_tiles(Scheduler *s, const Goals *goals) {
         tiles[goals->outputs[i]] = 0;
     for (size_t id = g->nodes.count; id-- > 0;) {
         const Node *node = &g->nodes.items[id];
-        if (tiles[id] == NO_TILE || !dealt || !is_computed(node))
+        if (tiles[id] == NO_TILE || !dealt || !is_computed(node) || is_chained(s, (NodeId)id))
             tiles[id] = 0;
         if (!dealt || !(s->result.flags[id] & NODE_LIVE))
             continue;
@@ -271,14 +289,14 @@ static void cut_batches(Scheduler *s) {
             continue;
         }
         LIST_PUSH(s->arena, s->result.batches,
-                  (Batch){s->order + first, count, s->result.tiles[id]});
+                  (Batch){s->order + first, count, s->result.tiles[id], is_chained(s, id)});
         open = count < OWN_BATCH ? &s->result.batches.items[s->result.batches.count - 1] : NULL;
     }
 }
 
-Schedule schedule_graph(Graph *g, const Goals *goals) {
+Schedule schedule_graph(Graph *g, const Goals *goals, bool find_chains) {
     size_t n = g->nodes.count;
-    Scheduler s = {.g = g, .arena = &g->scratch};
+    Scheduler s = {.g = g, .arena = &g->scratch, .find_chains = find_chains};
     s.result.flags = ARENA_NEW(s.arena, uint8_t, n);
     s.result.tiles = ARENA_NEW(s.arena, uint32_t, n);
     mark_live(&s, goals);

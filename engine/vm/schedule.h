@@ -23,10 +23,11 @@ typedef struct {
     Terms objective;
 } Goals;
 
-/* Nodes of one operation and one tile, none of which needs another. */
+/* Nodes of one operation and one tile, none of which needs another; or those of vm/chains.h. */
 typedef struct {
     const NodeId *nodes;
     uint32_t count, tile;
+    bool chained;
 } Batch;
 
 typedef struct {
@@ -38,7 +39,7 @@ typedef struct {
 
 /* The result lives in the graph's scratch. Inputs, constants and blocks' results are in no batch.
  */
-Schedule schedule_graph(Graph *, const Goals *);
+Schedule schedule_graph(Graph *, const Goals *, bool find_chains);
 
 /* Stable counting sort by keys[item], which are below n_keys. */
 void sort_by_key(Arena *, uint32_t *items, size_t count, const uint32_t *keys, size_t n_keys);

@@ -61,9 +61,12 @@ static Real random_function(Graph *g, uint64_t seed, const Real *in) {
         size_t count = lengths[below(&rng, COUNT_OF(lengths))], kind = below(&rng, 14);
         size_t p = below(&rng, 5), q = below(&rng, 5),
                n_dense = below(&rng, 3) ? below(&rng, 4) : 20;
-        bool recurrent = below(&rng, 5) == 0, summed = below(&rng, 3) != 0;
+        size_t lag = 1 + below(&rng, 3);
+        bool recurrent = below(&rng, 5) == 0, scanned = below(&rng, 3) == 0,
+             summed = below(&rng, 3) != 0;
         const Vector *a = &vectors[below(&rng, s)], *b = &vectors[below(&rng, s)];
-        Real *out = ARENA_NEW(&g->tables, Real, count);
+        Real *out = ARENA_NEW(&g->tables, Real, count),
+             *carried = ARENA_NEW(&g->tables, Real, count);
         g->position.line = (int)s;
         for (size_t i = 0; i < count; i++) {
             Real x = pick(&rng, a, p, i, count), y = pick(&rng, b, q, i, count);
@@ -73,6 +76,12 @@ static Real random_function(Graph *g, uint64_t seed, const Real *in) {
             }
             if (recurrent && i)
                 x = ADD(x, MUL(0.25, out[i - 1]));
+            if (scanned && i >= lag && !recurrent) { /* some links lack a row, or a product */
+                Real decay = MUL(-0.9, UNARY(COS, y));
+                x = i % 11 == 7 ? MUL(decay, carried[i - lag])
+                                : ADD(x, MUL(i % 17 == 3 ? REAL(0.5) : decay, carried[i - lag]));
+            }
+            carried[i] = x;
             out[i] = kind < 10 ? nonlinear(g, kind, x, y) : x;
             Real residual = SUB(rng_uniform(&rng), x);
             if (kind >= 12)
@@ -94,6 +103,8 @@ static double plain_value(Graph *plain, uint64_t seed, const double *x) {
     return random_function(plain, seed, (const Real *)x).number;
 }
 
+static size_t scans;
+
 static void check_graph(void *context) {
     static uint64_t seed;
     seed++;
@@ -105,6 +116,9 @@ static void check_graph(void *context) {
     NodeId sum = real_node(&g, random_function(&g, seed, in), 0);
     Machine *m = machine_start(
         program_compile(&g, &(Goals){.objective = graph_objective(&g, sum)}, false), &g.tables);
+
+    for (uint32_t i = 0; i < m->program->segments->steps.end; i++)
+        scans += m->program->steps[i].kind == STEP_SCAN;
 
     Rng rng = rng_stream(seed, 1);
     double x[N_INPUTS], direction[N_INPUTS], ahead[N_INPUTS], behind[N_INPUTS], h = 1e-6;
@@ -146,6 +160,7 @@ static void random_graphs_agree_with_plain_arithmetic(void **state) {
     for (int i = 0; i < N_GRAPHS; i++)
         assert_true(budget_try(&budget, check_graph, &budget, &error));
     assert_int_equal(budget.used, 0);
+    assert_true(scans > 10);
 }
 
 static void check_collapse(void *context) {
