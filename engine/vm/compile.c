@@ -122,6 +122,27 @@ static void emit_summed(Emitter *e, const Batch *batch) {
     arena_release(e->scratch, mark);
 }
 
+static void place_batch(Emitter *e, const Batch *batch, Slot out) {
+    for (size_t i = 0; i < batch->count; i++)
+        e->slots[batch->nodes[i]] = out + (Slot)i;
+}
+
+static void emit_vectors(Emitter *e, const Batch *batch, Op op) {
+    Pieces pieces = emit_pieces(e, batch->nodes, batch->count);
+    bool summed = is_only_summed(e, batch, op);
+    Slot out = summed ? NO_SLOT : emit_piece_slots(e, &pieces);
+    for (size_t at = 0; at < batch->count;) {
+        Batch piece = {batch->nodes + at, .count = (uint32_t)piece_length(e, &pieces, at)};
+        if (summed)
+            emit_summed(e, &piece);
+        else
+            emit_map(e, &piece, out + (Slot)at);
+        at += piece.count;
+    }
+    if (!summed)
+        place_batch(e, batch, out);
+}
+
 static Slot emit_block_inputs(Emitter *e, const BlockNode *block, bool flows) {
     size_t count = block->block.n_in;
     ArenaMark mark = arena_mark(e->scratch);
@@ -156,9 +177,7 @@ static void emit_block(Emitter *e, NodeId id) {
 static void emit_batch(Emitter *e, const Batch *batch) {
     Op op = e->g->nodes.items[batch->nodes[0]].op;
     if (op == OP_LINEAR) {
-        Slot out = emit_rows(e, batch->nodes, batch->count);
-        for (size_t i = 0; i < batch->count; i++)
-            e->slots[batch->nodes[i]] = out + (Slot)i;
+        place_batch(e, batch, emit_rows(e, batch->nodes, batch->count));
         return;
     }
     if (op == OP_BLOCK) {
@@ -171,18 +190,13 @@ static void emit_batch(Emitter *e, const Batch *batch) {
     e->cost += (double)batch->count * (op == OP_PRIMITIVE ? PRIMITIVE_COST
                                        : calls_libm(op)   ? LIBM_COST
                                                           : PLAIN_COST);
-    if (!scalar && is_only_summed(e, batch, op)) {
-        emit_summed(e, batch);
+    if (!scalar) {
+        emit_vectors(e, batch, op);
         return;
     }
-    Slot out = scalar ? emit_scalar_slots(e, batch->count) : emit_vector_slots(e, batch->count);
-    for (size_t i = 0; i < batch->count; i++) {
-        e->slots[batch->nodes[i]] = out + (Slot)i;
-        if (scalar)
-            emit_scalar(e, batch->nodes[i]);
-    }
-    if (!scalar)
-        emit_map(e, batch, out);
+    place_batch(e, batch, emit_scalar_slots(e, batch->count));
+    for (size_t i = 0; i < batch->count; i++)
+        emit_scalar(e, batch->nodes[i]);
 }
 
 static void emit_chained_batch(Emitter *e, const Batch *batch) {

@@ -193,26 +193,33 @@ static void emit_row_by_row(Emitter *e, const NodeId *rows, size_t count, Slot o
     }
 }
 
+static void emit_panel(Emitter *e, Panel panel, Slot out) {
+    ArenaMark mark = arena_mark(e->scratch);
+    choose_dense_columns(e, &panel);
+    if (column_cost(&panel) < panel.row_by_row_cost)
+        emit_columns(e, &panel, out, emit_needs_flow(e, panel.rows, panel.count));
+    else
+        emit_row_by_row(e, panel.rows, panel.count, out);
+    for (uint32_t c = 0; c < panel.n_dense; c++)
+        e->marks[panel.dense[c]] = 0;
+    arena_release(e->scratch, mark);
+    graph_tick(e->g);
+}
+
 Slot emit_rows(Emitter *e, const NodeId *rows, size_t count) {
     enum { FEWEST_ROWS = 3 };
-    bool scalar = e->scalar || count < FEWEST_ROWS;
-    Slot out = scalar ? emit_scalar_slots(e, count) : emit_vector_slots(e, count);
-    if (scalar) {
+    if (e->scalar || count < FEWEST_ROWS) {
+        Slot out = emit_scalar_slots(e, count);
         emit_row_by_row(e, rows, count, out);
         return out;
     }
-    for (size_t first = 0; first < count; first += TILE_SIZE) {
-        ArenaMark mark = arena_mark(e->scratch);
-        Panel panel = {.rows = rows + first, .count = MIN(count - first, (size_t)TILE_SIZE)};
-        choose_dense_columns(e, &panel);
-        if (column_cost(&panel) < panel.row_by_row_cost)
-            emit_columns(e, &panel, out + (Slot)first, emit_needs_flow(e, panel.rows, panel.count));
-        else
-            emit_row_by_row(e, panel.rows, panel.count, out + (Slot)first);
-        for (uint32_t c = 0; c < panel.n_dense; c++)
-            e->marks[panel.dense[c]] = 0;
-        arena_release(e->scratch, mark);
-        graph_tick(e->g);
+    Pieces pieces = emit_pieces(e, rows, count);
+    Slot out = emit_piece_slots(e, &pieces);
+    for (size_t at = 0, end; at < count; at = end) {
+        end = at + piece_length(e, &pieces, at);
+        for (size_t first = at; first < end; first += TILE_SIZE)
+            emit_panel(e, (Panel){rows + first, .count = MIN(end - first, (size_t)TILE_SIZE)},
+                       out + (Slot)first);
     }
     return out;
 }

@@ -53,6 +53,19 @@ void emit_edge_flow(Emitter *, size_t first);
  * that reach the copy go on to the originals. */
 Span emit_span(Emitter *, const Slot *, size_t count, bool flows);
 
+/* A batch whose operands lie in a few long stretches runs piece by piece, and copies nothing. */
+typedef struct {
+    const NodeId *nodes;
+    size_t count;
+    bool several;
+} Pieces;
+
+Pieces emit_pieces(const Emitter *, const NodeId *, size_t count);
+/* Of the piece that starts at this node. */
+size_t piece_length(const Emitter *, const Pieces *, size_t first);
+/* For the results, side by side. */
+Slot emit_piece_slots(Emitter *, const Pieces *);
+
 /* Computes nodes of OP_LINEAR into consecutive slots, and returns the first. */
 Slot emit_rows(Emitter *, const NodeId *, size_t count);
 /* Arranged chains, whose heads are computed already. */
