@@ -119,13 +119,18 @@ static void mark_live(Scheduler *s, const Goals *goals) {
     }
 }
 
+/* A zero in the data turns a row into the product that was its only other term. */
+static unsigned operand_kind(const Graph *g, const Node *node, int operand) {
+    Op op = g->nodes.items[node->operands[operand]].op;
+    return op == OP_MUL ? OP_LINEAR : op;
+}
+
 static uint32_t classify(Scheduler *s, Numbering *classes, const Node *node) {
     const Graph *g = s->g;
     uint32_t operation = node->op == OP_PRIMITIVE ? OP_RESULT + 1U + node->primitive : node->op;
     uint64_t key = (uint64_t)node->site << 32 | operation << 16;
     if (node->op != OP_LINEAR && node->op != OP_BLOCK)
-        key |= (unsigned)g->nodes.items[node->operands[0]].op << 8 |
-               g->nodes.items[node->operands[1]].op;
+        key |= operand_kind(g, node, 0) << 8 | operand_kind(g, node, 1);
     uint32_t class = number_key(s->arena, classes, key);
     if (class >= s->classes.count)
         LIST_PUSH(s->arena, s->classes, (Class){operation, 0, UINT32_MAX});
