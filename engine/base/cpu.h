@@ -7,6 +7,9 @@
 /* In a .simd.c file: the name of this variant's copy of an exported object. */
 #define SIMD_NAME(name) SIMD_EXPAND(name, SIMD_VARIANT)
 
+/* For code that is specialised by its constant arguments. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 #ifdef __x86_64__
 #define SIMD_EACH(name) name##_baseline, name##_avx2, name##_avx512
 /* The address of the widest copy that this processor runs. */

@@ -49,6 +49,8 @@ typedef struct {
     struct {
         WidePointer SIMD_EACH(on);
     } wide;
+    /* For ODE solvers: like floor, flat between the integers; or like fmod. */
+    enum { SHAPE_SMOOTH, SHAPE_STAIRS, SHAPE_SAWTOOTH } shape;
 } Primitive;
 
 Real real_primitive(Graph *, const Primitive *, const Real *arguments);

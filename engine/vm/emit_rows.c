@@ -144,7 +144,7 @@ static double column_cost(const Panel *panel) {
 
 static void emit_columns(Emitter *e, const Panel *panel, Slot out, bool flows) {
     size_t n = panel->count, height = padded(n);
-    double *matrix = emit_numbers(e, height * panel->n_dense);
+    double *matrix = vectors_new(e->g->lasting, height * panel->n_dense);
     double *weights = ARENA_NEW(e->scratch, double, n * panel->n_sparse);
     Slot *slots = ARENA_NEW(e->scratch, Slot, n * panel->n_sparse);
     for (size_t r = 0; r < n; r++) {

@@ -36,18 +36,14 @@ Slot emit_slot_of(Emitter *e, NodeId id) {
     return e->slots[id];
 }
 
-double *emit_numbers(Emitter *e, size_t count) {
-    double *numbers = ARENA_NEW(e->g->lasting, double, padded(count) + PADDING);
-    return numbers + (PADDING - (uintptr_t)numbers / sizeof(double) % PADDING) % PADDING;
-}
-
 Weights emit_weights(Emitter *e, const double *numbers, size_t count) {
     bool uniform = true;
     for (size_t i = 1; i < count; i++)
         uniform &= numbers[i] == numbers[0];
     if (uniform)
         return (Weights){arena_copy(e->g->lasting, numbers, sizeof *numbers), 0};
-    return (Weights){memcpy(emit_numbers(e, count), numbers, count * sizeof *numbers), 1};
+    return (Weights){memcpy(vectors_new(e->g->lasting, count), numbers, count * sizeof *numbers),
+                     1};
 }
 
 void emit_step(Emitter *e, Step step) {

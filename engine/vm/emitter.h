@@ -38,8 +38,6 @@ Slot emit_vector_slots(Emitter *, size_t count);
 Slot emit_constant(Emitter *, double);
 /* The slot of a node that is computed already, or is a constant. */
 Slot emit_slot_of(Emitter *, NodeId);
-/* Zeroed, aligned and padded; they last as long as the program. */
-double *emit_numbers(Emitter *, size_t count);
 
 Weights emit_weights(Emitter *, const double *, size_t count);
 

@@ -98,4 +98,11 @@ static inline double lanes_sum(Lanes x) {
 #endif
 }
 
+static inline double lanes_max(Lanes x) {
+    double largest = x[0];
+    for (int i = 1; i < LANE_COUNT; i++)
+        largest = x[i] > largest ? x[i] : largest;
+    return largest;
+}
+
 #include "graph/op_math.h"

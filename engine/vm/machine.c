@@ -2,10 +2,8 @@
 
 /* `width` numbers for each slot. */
 static double *aligned_slots(const Program *program, size_t width, Arena *arena) {
-    size_t below = program->n_constants * width + PADDING;
-    double *slots =
-        ARENA_NEW(arena, double, below + program->n_slots * width + 2 * (size_t)PADDING) + below;
-    return slots + (PADDING - (uintptr_t)slots / sizeof(double) % PADDING) % PADDING;
+    size_t below = padded(program->n_constants * width);
+    return vectors_new(arena, below + program->n_slots * width + PADDING) + below;
 }
 
 Machine *machine_start(const Program *program, Arena *arena) {
@@ -105,7 +103,7 @@ void machine_widen(Machine *m, size_t width, Arena *arena) {
     const Program *program = m->program;
     if (width <= m->tangent_width)
         return;
-    width = m->tangent_width = padded(width);
+    m->tangent_width = width;
     m->tangents = aligned_slots(program, width, arena);
 }
 

@@ -13,6 +13,16 @@ static inline size_t padded(size_t count) {
     return (count + PADDING - 1) / PADDING * PADDING;
 }
 
+/* The first address from this one at which a vector starts. */
+static inline double *vector_aligned(double *numbers) {
+    return numbers + (PADDING - (uintptr_t)numbers / sizeof(double) % PADDING) % PADDING;
+}
+
+/* Zeroed, aligned and padded. The arena must have a trap. */
+static inline double *vectors_new(Arena *arena, size_t count) {
+    return vector_aligned(ARENA_NEW(arena, double, padded(count) + PADDING));
+}
+
 typedef int32_t Slot;
 
 /* Consecutive slots, or with stride 0, one slot repeated. */

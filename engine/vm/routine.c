@@ -4,6 +4,7 @@
 #include "vm/routine.h"
 
 #include "graph/objective.h"
+#include "graph/switches.h"
 #include "graph/ties.h"
 #include "vm/machine.h"
 
@@ -21,7 +22,8 @@ struct RoutineState {
     Arena *arena;
     Printer printer;
     Machine *machines[LEVELS];
-    int level, n_levels; /* the last one used; how many may compile */
+    const Machine *answered; /* for the last point, or NULL */
+    int level, n_levels;     /* the last one used; how many may compile */
 };
 
 /* One evaluation. Derivatives are wanted if `gradient` or `width` is set. */
@@ -46,22 +48,35 @@ typedef struct {
     bool passed;
 } Trace;
 
+typedef LIST(NodeId) NodeList;
+
 static bool wants_derivatives(const Request *request) {
     return request->gradient || request->width;
 }
 
-/* The program's outputs are the routine's, unless it is a density, and then the signals. */
+/* Appends whether an ODE drifts, and then its switches. */
+static void add_timing(Graph *g, NodeList *outputs) {
+    Timing timing = graph_timing(g, outputs->items, outputs->count);
+    LIST_PUSH(&g->tables, *outputs, real_node(g, real_constant(timing.drifts), 0));
+    for (size_t i = 0; i < timing.switches.count; i++)
+        LIST_PUSH(&g->tables, *outputs, timing.switches.items[i]);
+}
+
+/* The program's outputs are the routine's, unless it is a density, then an ODE's timing, and then
+ * the signals. */
 static const Program *compile(Graph *g, const RoutineSettings *settings, const Real *out) {
     bool density = settings->kind == ROUTINE_DENSITY;
     size_t n_values = density ? 0 : settings->n_out;
     g->position = (Position){0};
-    NodeId *outputs = ARENA_NEW(&g->tables, NodeId, n_values + SIGNAL_COUNT);
+    NodeList outputs = {0};
     for (size_t i = 0; i < n_values; i++)
-        outputs[i] = real_node(g, out[i], 0);
+        LIST_PUSH(&g->tables, outputs, real_node(g, out[i], 0));
+    if (settings->kind == ROUTINE_TANGENTS)
+        add_timing(g, &outputs);
     for (size_t i = 0; i < SIGNAL_COUNT; i++)
-        outputs[n_values + i] = real_node(g, g->signals[i], 0);
+        LIST_PUSH(&g->tables, outputs, real_node(g, g->signals[i], 0));
     Goals goals = {
-        outputs, n_values + SIGNAL_COUNT, settings->kind == ROUTINE_TANGENTS ? n_values : 0, {0}};
+        outputs.items, outputs.count, settings->kind == ROUTINE_TANGENTS ? n_values : 0, {0}};
     NodeId sum = density ? real_node(g, out[0], 0) : NODE_ONE;
     graph_end_tracing(g);
     if (density)
@@ -254,6 +269,7 @@ static Eval run_compiled(RoutineState *state, const Request *request, Error *err
         } else if (state->level && !climbed && !signalled(m, SIGNAL_DEEP)) {
             state->level--;
         } else {
+            state->answered = m;
             bool fatal = signalled(m, SIGNAL_FATAL);
             if ((fatal || (state->printer.write && signalled(m, SIGNAL_PRINT))) &&
                 replay(state, request, error) == EVAL_FAIL)
@@ -262,6 +278,7 @@ static Eval run_compiled(RoutineState *state, const Request *request, Error *err
         }
     }
     state->level = 0;
+    state->answered = NULL;
     return interpret_quietly(state, request, error);
 }
 
@@ -292,6 +309,21 @@ Eval routine_tangents(RoutineState *state, const double *in, const double *in_ta
                        .out_tangents = out_tangents,
                        .width = width};
     return evaluate(state, &request, error);
+}
+
+Outlook routine_outlook(const RoutineState *state, double from) {
+    const Machine *m = state->answered;
+    size_t at = state->routine->settings.n_out;
+    if (!m)
+        return (Outlook){INFINITY, true};
+    Outlook outlook = {INFINITY, machine_output(m, at++) != 0};
+    while (at < m->program->n_outputs - SIGNAL_COUNT) {
+        double values[SWITCH_SIZE];
+        for (int i = 0; i < SWITCH_SIZE; i++)
+            values[i] = machine_output(m, at++);
+        outlook.wait = fmin(outlook.wait, switch_wait(values, from));
+    }
+    return outlook;
 }
 
 Eval routine_explain(RoutineState *state, const double *in, Rng *rng, double *out, Error *error) {

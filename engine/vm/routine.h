@@ -16,7 +16,7 @@ typedef struct RoutineState RoutineState;
 typedef enum {
     ROUTINE_VALUES,   /* no derivatives; it may draw, and rounds as its source does */
     ROUTINE_DENSITY,  /* one output, with its gradient */
-    ROUTINE_TANGENTS, /* for routine_tangents */
+    ROUTINE_TANGENTS, /* the right side of an ODE: its inputs are t, the states and the rest */
 } RoutineKind;
 
 typedef struct {
@@ -53,9 +53,18 @@ Eval routine_explain(RoutineState *, const double *in, Rng *, double *out, Error
 Eval routine_run_explained(RoutineState *, const double *in, Rng *, double *out, double *spare,
                            Error *);
 
-/* Also pushes `width` directions through: tangents are (n_in or n_out) x width, by rows. */
+/* Also pushes `width` directions through: tangents are (n_in or n_out) x width, by rows.
+ * The width is a multiple of PADDING. */
 Eval routine_tangents(RoutineState *, const double *in, const double *in_tangents, size_t width,
                       double *out, double *out_tangents, Error *);
+
+/* What lies ahead of an ODE, from the last point that was evaluated. */
+typedef struct {
+    double wait; /* until the first switch in t that is at least `from` away; or infinity */
+    bool drifts; /* it may depend on t between switches */
+} Outlook;
+
+Outlook routine_outlook(const RoutineState *, double from);
 
 /* Counted floating-point operations of one evaluation with its derivatives. */
 double routine_cost(const Routine *);

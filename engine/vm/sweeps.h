@@ -3,8 +3,6 @@
 
 #include "vm/machine.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 void SIMD_NAME(tape_forward)(Machine *, Range instructions, bool differentiate);
 void SIMD_NAME(tape_backward)(Machine *, Range edges);
 void SIMD_NAME(flows_backward)(Machine *, Range flows);

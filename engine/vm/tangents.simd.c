@@ -7,12 +7,12 @@ static inline double *tangent_of(const Machine *m, Slot slot) {
     return m->tangents + slot * (ptrdiff_t)m->tangent_width;
 }
 
-/* A zero on either side hides a NaN on the other, as in the reverse sweep. */
-ALWAYS_INLINE void add_tangent(double *to, const double *from, double partial, size_t width) {
-    for (size_t k = 0; k < width && partial != 0; k += LANE_COUNT) {
-        Lanes x = lanes_load(from + k);
-        lanes_store(to + k, lanes_load(to + k) + CHOOSE(x != 0.0, partial * x, 0.0));
-    }
+/* With `hiding`, a zero on either side hides a NaN on the other, as in the reverse sweep. */
+ALWAYS_INLINE Lanes carried(const double *from, double partial, bool hiding) {
+    Lanes x = lanes_load(from);
+    if (!hiding)
+        return partial * x;
+    return partial != 0 ? CHOOSE(x != 0.0, partial * x, 0.0) : (Lanes){0};
 }
 
 /* Blocks have only a reverse sweep, so it runs once for each output. */
@@ -23,43 +23,59 @@ static void push_through_block(Machine *m, uint32_t index, size_t width) {
         m->adjoints[out] = 1;
         machine_block_forward(m, index, true);
         const double *partials = machine_block_pull_back(m, index);
-        for (Slot i = 0; i < (Slot)call->block.n_in; i++)
-            add_tangent(tangent_of(m, out), tangent_of(m, call->in + i), partials[i], width);
+        for (size_t k = 0; k < width; k += LANE_COUNT) {
+            Lanes total = {0};
+            for (Slot i = 0; i < (Slot)call->block.n_in; i++)
+                total += carried(tangent_of(m, call->in + i) + k, partials[i], true);
+            lanes_store(tangent_of(m, out) + k, total);
+        }
     }
 }
 
-static void push_along_edges(const Machine *m, Range range, size_t width) {
-    double *tangents = m->tangents;
+/* A user's edges stand together. A slot that has none keeps the zeros that it started with. */
+ALWAYS_INLINE void push_along_edges(const Machine *m, Range range, size_t width, bool hiding) {
     const double *values = m->values;
     const ptrdiff_t stride = (ptrdiff_t)m->tangent_width;
-    const Edge *end = m->program->edges + range.end;
-    for (const Edge *edge = m->program->edges + range.first; edge < end; edge++)
-        add_tangent(tangents + edge->user * stride, tangents + edge->operand * stride,
-                    values[edge->partial], width);
+    const Edge *first = m->program->edges + range.first, *end = m->program->edges + range.end;
+    for (double *lanes = m->tangents; lanes < m->tangents + width; lanes += LANE_COUNT) {
+        for (const Edge *edge = first; edge < end;) {
+            Slot user = edge->user;
+            Lanes total = carried(lanes + edge->operand * stride, values[edge->partial], hiding);
+            for (edge++; edge < end && edge->user == user; edge++)
+                total += carried(lanes + edge->operand * stride, values[edge->partial], hiding);
+            lanes_store(lanes + user * stride, total);
+        }
+    }
 }
 
-ALWAYS_INLINE void copy_tangent(double *to, const double *from, size_t width) {
-    size_t k = 0;
-    for (; k + LANE_COUNT <= width; k += LANE_COUNT)
-        lanes_store(to + k, lanes_load(from + k));
-    for (; k < width; k++)
-        to[k] = from[k];
+/* Returns whether the outputs' tangents are free of NaN. */
+ALWAYS_INLINE bool push(Machine *m, size_t width, size_t n_out, double *out, bool hiding) {
+    const Program *program = m->program;
+    const Flow *end = program->flows + program->segments->flows.end;
+    for (const Flow *flow = program->flows; flow < end; flow++) {
+        if (flow->kind == FLOW_BLOCK)
+            push_through_block(m, flow->block, width);
+        else
+            push_along_edges(m, flow->edges, width, hiding);
+    }
+    Lanes all = {0};
+    for (size_t k = 0; k < width; k += LANE_COUNT) {
+        for (size_t i = 0; i < n_out; i++) {
+            Lanes tangent = lanes_load(tangent_of(m, program->outputs[i]) + k);
+            lanes_store(out + i * width + k, tangent);
+            all += tangent;
+        }
+    }
+    return !lanes_differ(all, all);
 }
 
 void SIMD_NAME(push_tangents)(Machine *m, const double *in, size_t width, size_t n_out,
                               double *out) {
-    const Program *program = m->program;
-    const Segment *segment = program->segments;
-    memset(tangent_of(m, (Slot)program->n_inputs), 0,
-           ((size_t)segment->end - program->n_inputs) * m->tangent_width * sizeof(double));
-    for (size_t i = 0; i < program->n_inputs; i++)
-        copy_tangent(tangent_of(m, (Slot)i), in + i * width, width);
-    for (const Flow *flow = program->flows; flow < program->flows + segment->flows.end; flow++) {
-        if (flow->kind == FLOW_BLOCK)
-            push_through_block(m, flow->block, width);
-        else
-            push_along_edges(m, flow->edges, width);
-    }
-    for (size_t i = 0; i < n_out; i++)
-        copy_tangent(out + i * width, tangent_of(m, program->outputs[i]), width);
+    double *tangents = m->tangents;
+    const size_t n_inputs = m->program->n_inputs, stride = m->tangent_width;
+    for (size_t k = 0; k < width; k += LANE_COUNT)
+        for (size_t i = 0; i < n_inputs; i++)
+            lanes_store(tangents + i * stride + k, lanes_load(in + i * width + k));
+    if (!push(m, width, n_out, out, false))
+        push(m, width, n_out, out, true);
 }

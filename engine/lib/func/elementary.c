@@ -5,17 +5,17 @@
 #include <math.h>
 
 /* A Primitive of one argument. Both formulas are in x; the slope may also use the value y. */
-#define WITH_SLOPE(name, value, slope)                                                     \
+#define WITH_SLOPE(name, value, slope, ...)                                                \
     static double name##_evaluate(const double *args, unsigned wanted, double *partials) { \
         double x = args[0], y = (value);                                                   \
         if (wanted)                                                                        \
             partials[0] = (slope);                                                         \
         return y;                                                                          \
     }                                                                                      \
-    static const Primitive name##_primitive = {.arity = 1, .evaluate = name##_evaluate}
+    static const Primitive name##_primitive = {.arity = 1, .evaluate = name##_evaluate, __VA_ARGS__}
 
 /* The same for two arguments, a and b. */
-#define WITH_PARTIALS(name, value, by_a, by_b)                                             \
+#define WITH_PARTIALS(name, value, by_a, by_b, ...)                                        \
     static double name##_evaluate(const double *args, unsigned wanted, double *partials) { \
         double a = args[0], b = args[1], y = (value);                                      \
         if (wanted) {                                                                      \
@@ -24,12 +24,12 @@
         }                                                                                  \
         return y;                                                                          \
     }                                                                                      \
-    static const Primitive name##_primitive = {.arity = 2, .evaluate = name##_evaluate}
+    static const Primitive name##_primitive = {.arity = 2, .evaluate = name##_evaluate, __VA_ARGS__}
 
-WITH_SLOPE(floor, floor(x), 0);
-WITH_SLOPE(ceil, ceil(x), 0);
+WITH_SLOPE(floor, floor(x), 0, .shape = SHAPE_STAIRS);
+WITH_SLOPE(ceil, ceil(x), 0, .shape = SHAPE_STAIRS);
 WITH_SLOPE(round, round(x), 0);
-WITH_SLOPE(trunc, trunc(x), 0);
+WITH_SLOPE(trunc, trunc(x), 0, .shape = SHAPE_STAIRS);
 WITH_SLOPE(cbrt, cbrt(x), 1 / (3 * y * y));
 WITH_SLOPE(exp2, exp2(x), M_LN2 *y);
 WITH_SLOPE(log2, log2(x), M_LOG2E / x);
@@ -44,7 +44,7 @@ WITH_SLOPE(acosh, acosh(x), 1 / (sqrt(x - 1) * sqrt(x + 1)));
 WITH_SLOPE(asinh, asinh(x), 1 / hypot(x, 1));
 WITH_SLOPE(atanh, atanh(x), 1 / ((1 - x) * (1 + x)));
 
-WITH_PARTIALS(fmod, fmod(a, b), 1, -round((a - y) / b));
+WITH_PARTIALS(fmod, fmod(a, b), 1, -round((a - y) / b), .shape = SHAPE_SAWTOOTH);
 WITH_PARTIALS(hypot, hypot(a, b), a / y, b / y);
 WITH_PARTIALS(atan2, atan2(a, b), b / (a * a + b * b), -a / (a * a + b * b));
 WITH_PARTIALS(ldexp, scalbln(a, lrint(b)), scalbln(1, lrint(b)), 0);

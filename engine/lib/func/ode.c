@@ -9,17 +9,15 @@
 #include <math.h>
 
 typedef struct {
-    const OdeMethod *method;
     const Routine *f; /* of t, y and p */
     size_t n, n_inputs, n_times;
     /* The directions of the sensitivities are inputs `first_varying` to `n_inputs`, then t0. */
-    size_t first_varying, t0_varies, times_vary;
+    size_t first_varying, t0_varies, times_vary, stiff;
     double relative, absolute, max_steps;
 } Problem;
 
 typedef struct {
     Ode ode;
-    void *method;
     double *state, *states, *slope;
 } Work;
 
@@ -27,23 +25,22 @@ static size_t direction_count(const Problem *p) {
     return p->n_inputs - p->first_varying + p->t0_varies;
 }
 
-static void *ode_start(const void *settings, Arena *arena) {
+static void *work_start(const void *settings, Arena *arena) {
     const Problem *p = settings;
-    size_t width = direction_count(p), size = p->n * (1 + width);
     Work *w = ARENA_NEW(arena, Work, 1);
     w->ode = (Ode){.f = routine_start(p->f, arena),
                    .n = p->n,
                    .n_inputs = p->n_inputs,
-                   .inputs = ARENA_NEW(arena, double, p->n_inputs),
-                   .tangents = ARENA_NEW(arena, double, p->n_inputs *width),
+                   .n_directions = direction_count(p),
                    .relative = p->relative,
                    .absolute = p->absolute,
-                   .max_steps = p->max_steps};
+                   .max_steps = p->max_steps,
+                   .expects_stiffness = p->stiff};
+    ode_start(&w->ode, arena);
     for (size_t i = p->first_varying; i < p->n_inputs; i++)
-        w->ode.tangents[i * width + i - p->first_varying] = 1;
-    w->method = p->method->start(arena, p->n, width, p->n_inputs);
-    w->state = ARENA_NEW(arena, double, size);
-    w->states = arena_alloc(arena, p->n_times, size * sizeof(double));
+        w->ode.tangents[i * w->ode.width + i - p->first_varying] = 1;
+    w->state = ode_new_states(&w->ode, arena, 1);
+    w->states = ode_new_states(&w->ode, arena, p->n_times);
     w->slope = ARENA_NEW(arena, double, p->n);
     return w;
 }
@@ -60,26 +57,26 @@ static bool is_well_posed(const Problem *p, const double *in) {
 /* At the start dy/dy0 is the identity, and dy/dt0 is -f. */
 static OdeStatus solve(const Problem *p, Work *w, const double *in) {
     size_t n = p->n, width = w->ode.width;
-    double *sensitivities = w->state + n;
+    double *sensitivities = w->state + padded(n);
+    dense_fill(ode_state_size(&w->ode), 0, w->state);
     memcpy(w->state, in + 1, n * sizeof *in);
-    dense_fill(n * width, 0, sensitivities);
     for (size_t i = 0; width && p->first_varying == 1 && i < n; i++)
         sensitivities[i * width + i] = 1;
     if (width && p->t0_varies) {
         if (!ode_value_slope(&w->ode, in[0], w->state, w->slope))
             return ODE_REJECTED;
         for (size_t i = 0; i < n; i++)
-            sensitivities[i * width + width - 1] = -w->slope[i];
+            sensitivities[i * width + w->ode.n_directions - 1] = -w->slope[i];
     }
-    return p->method->solve(w->method, &w->ode, in[0], w->state, in + p->n_inputs, p->n_times,
-                            w->states);
+    OdeCourse course = {in[0], w->state, in + p->n_inputs, p->n_times, .states = w->states};
+    return ode_solve(&w->ode, &course);
 }
 
 static void ode_forward(const void *settings, void *work, const double *in, double *out,
                         bool differentiate) {
     const Problem *p = settings;
     Work *w = work;
-    w->ode.width = differentiate ? direction_count(p) : 0;
+    w->ode.width = differentiate ? padded(w->ode.n_directions) : 0;
     memcpy(w->ode.inputs, in, p->n_inputs * sizeof *in);
     OdeStatus status = is_well_posed(p, in) ? solve(p, w, in) : ODE_STEP_VANISHED;
     for (size_t k = 0, size = ode_state_size(&w->ode); k < p->n_times; k++)
@@ -93,26 +90,26 @@ static void ode_backward(const void *settings, void *work, const double *in, con
                          double *out_adjoint, double *in_adjoint) {
     const Problem *p = settings;
     Work *w = work;
-    size_t n = p->n, width = w->ode.width;
+    size_t n = p->n, directions = w->ode.n_directions;
     for (size_t k = 0; k < p->n_times && out[p->n_times * n] == ODE_OK; k++) {
-        const double *y = w->states + k * n * (1 + width), *adjoint = out_adjoint + k * n;
+        const double *y = w->states + k * ode_state_size(&w->ode), *adjoint = out_adjoint + k * n;
         bool timed = p->times_vary && ode_value_slope(&w->ode, in[p->n_inputs + k], y, w->slope);
         for (size_t i = 0; i < n; i++) {
-            const double *row = y + n + i * width;
-            for (size_t d = 0; d < width - p->t0_varies; d++)
+            const double *row = y + padded(n) + i * w->ode.width;
+            for (size_t d = 0; d < directions - p->t0_varies; d++)
                 in_adjoint[p->first_varying + d] += adjoint[i] * row[d];
             if (p->t0_varies)
-                in_adjoint[0] += adjoint[i] * row[width - 1];
+                in_adjoint[0] += adjoint[i] * row[directions - 1];
             if (timed)
                 in_adjoint[p->n_inputs + k] += adjoint[i] * w->slope[i];
         }
     }
 }
 
-static const BlockType ode_block = {ode_start, ode_forward, ode_backward};
+static const BlockType ode_block = {work_start, ode_forward, ode_backward};
 
 typedef struct {
-    const OdeMethod *method;
+    enum { PLAIN, STIFF } kind;
     double tolerance, max_steps; /* the defaults */
     enum { VARIADIC, VARIADIC_WITH_CONTROLS, LEGACY } form;
 } Interface;
@@ -140,7 +137,7 @@ static double control(const Call *call, int index, const char *name) {
 
 static Problem problem_of(const Call *call, const Interface *interface) {
     const Value *y0 = &call->args[Y0];
-    Problem p = {.method = interface->method,
+    Problem p = {.stiff = interface->kind == STIFF,
                  .n = y0->size,
                  .n_times = call->args[TIMES].size,
                  .first_varying = value_is_constant(y0) ? 1 + y0->size : 1,
@@ -224,24 +221,24 @@ static Value integrate(const Call *call) {
     "real[], real[], data real[], data int[]" controls ")"
 #define CONTROLS "data real, data real, data int, "
 #define BOTH_OLD OLD_STYLE("") "; " OLD_STYLE(", data real, data real, data real")
-#define WITH(method, tolerance, max_steps, form)  \
-    integrate, NULL, &(const Interface) {         \
-        &ode_##method, tolerance, max_steps, form \
+#define WITH(kind, tolerance, max_steps, form) \
+    integrate, NULL, &(const Interface) {      \
+        kind, tolerance, max_steps, form       \
     }
 
 static const Function rows[] = {
-    {"ode_rk45", NEW_STYLE(""), WITH(dormand_prince, 1e-6, 1e6, VARIADIC)},
-    {"ode_ckrk", NEW_STYLE(""), WITH(dormand_prince, 1e-6, 1e6, VARIADIC)},
-    {"ode_adams", NEW_STYLE(""), WITH(dormand_prince, 1e-10, 1e8, VARIADIC)},
-    {"ode_bdf", NEW_STYLE(""), WITH(radau, 1e-10, 1e8, VARIADIC)},
-    {"ode_rk45_tol", NEW_STYLE(CONTROLS), WITH(dormand_prince, 0, 0, VARIADIC_WITH_CONTROLS)},
-    {"ode_ckrk_tol", NEW_STYLE(CONTROLS), WITH(dormand_prince, 0, 0, VARIADIC_WITH_CONTROLS)},
-    {"ode_adams_tol", NEW_STYLE(CONTROLS), WITH(dormand_prince, 0, 0, VARIADIC_WITH_CONTROLS)},
-    {"ode_bdf_tol", NEW_STYLE(CONTROLS), WITH(radau, 0, 0, VARIADIC_WITH_CONTROLS)},
-    {"integrate_ode", OLD_STYLE(""), WITH(dormand_prince, 1e-6, 1e6, LEGACY)},
-    {"integrate_ode_rk45", BOTH_OLD, WITH(dormand_prince, 1e-6, 1e6, LEGACY)},
-    {"integrate_ode_adams", BOTH_OLD, WITH(dormand_prince, 1e-10, 1e8, LEGACY)},
-    {"integrate_ode_bdf", BOTH_OLD, WITH(radau, 1e-10, 1e8, LEGACY)},
+    {"ode_rk45", NEW_STYLE(""), WITH(PLAIN, 1e-6, 1e6, VARIADIC)},
+    {"ode_ckrk", NEW_STYLE(""), WITH(PLAIN, 1e-6, 1e6, VARIADIC)},
+    {"ode_adams", NEW_STYLE(""), WITH(PLAIN, 1e-10, 1e8, VARIADIC)},
+    {"ode_bdf", NEW_STYLE(""), WITH(STIFF, 1e-10, 1e8, VARIADIC)},
+    {"ode_rk45_tol", NEW_STYLE(CONTROLS), WITH(PLAIN, 0, 0, VARIADIC_WITH_CONTROLS)},
+    {"ode_ckrk_tol", NEW_STYLE(CONTROLS), WITH(PLAIN, 0, 0, VARIADIC_WITH_CONTROLS)},
+    {"ode_adams_tol", NEW_STYLE(CONTROLS), WITH(PLAIN, 0, 0, VARIADIC_WITH_CONTROLS)},
+    {"ode_bdf_tol", NEW_STYLE(CONTROLS), WITH(STIFF, 0, 0, VARIADIC_WITH_CONTROLS)},
+    {"integrate_ode", OLD_STYLE(""), WITH(PLAIN, 1e-6, 1e6, LEGACY)},
+    {"integrate_ode_rk45", BOTH_OLD, WITH(PLAIN, 1e-6, 1e6, LEGACY)},
+    {"integrate_ode_adams", BOTH_OLD, WITH(PLAIN, 1e-10, 1e8, LEGACY)},
+    {"integrate_ode_bdf", BOTH_OLD, WITH(STIFF, 1e-10, 1e8, LEGACY)},
 };
 
 const Functions ode_functions = {rows, COUNT_OF(rows)};

@@ -6,7 +6,7 @@
  * The values converge first, and the sensitivities then reuse their matrices. Steps end on output
  * times, where the order is highest. */
 #include "lib/dense.h"
-#include "lib/ode/solver.h"
+#include "lib/ode/methods.h"
 
 #include <float.h>
 #include <math.h>
@@ -37,11 +37,11 @@ static const double INVERSE_T[STAGES][STAGES] = {
 
 /* The values, or the sensitivities: n rows of `width` cells, from cell `first` of a state. */
 typedef struct {
-    size_t first, width;
+    size_t first, width, used; /* the rest of a row is padding */
     double caution; /* rate / (1 - rate) of the last iteration: error left per unit of change */
 } Part;
 
-typedef struct {
+typedef struct Radau {
     Ode *ode;
     size_t n, size;
     double t, h, newton_tolerance;
@@ -49,23 +49,26 @@ typedef struct {
     Part values, sensitivities;
     double *state, *slope, *scale, *point;          /* a state each */
     double *z, *previous_z, *f, *residual, *change; /* a state for each stage */
-    double *jacobian, *unit_tangents;               /* by rows */
+    double *jacobian, *unit_tangents;               /* by padded rows */
     double *real_inverse, *complex_inverse, *lu;
     int *pivots;
 } Radau;
 
-static void *start(Arena *arena, size_t n, size_t width, size_t n_inputs) {
+Radau *radau_new(const Ode *ode, Arena *arena) {
+    size_t n = ode->n;
     Radau *r = ARENA_NEW(arena, Radau, 1);
     double **states[] = {&r->slope,      &r->scale, &r->point,    &r->z,
                          &r->previous_z, &r->f,     &r->residual, &r->change};
     for (size_t i = 0; i < COUNT_OF(states); i++)
-        *states[i] = ARENA_NEW(arena, double, STAGES *n *(1 + width));
-    double **matrices[] = {&r->jacobian, &r->real_inverse, &r->complex_inverse, &r->lu};
+        *states[i] = ode_new_states(ode, arena, STAGES);
+    double **matrices[] = {&r->real_inverse, &r->complex_inverse, &r->lu};
     for (size_t i = 0; i < COUNT_OF(matrices); i++)
         *matrices[i] = ARENA_NEW(arena, double, 4 * n * n);
     r->pivots = ARENA_NEW(arena, int, 2 * n);
-    r->unit_tangents = ARENA_NEW(arena, double, n_inputs *n);
-    dense_identity((int)n, r->unit_tangents + n);
+    r->jacobian = vectors_new(arena, n * padded(n));
+    r->unit_tangents = vectors_new(arena, ode->n_inputs * padded(n));
+    for (size_t i = 0; i < n; i++)
+        r->unit_tangents[(1 + i) * padded(n) + i] = 1;
     return r;
 }
 
@@ -77,11 +80,11 @@ static bool update_jacobian(Radau *r) {
     Ode *ode = r->ode;
     ode->inputs[0] = r->t;
     memcpy(ode->inputs + 1, r->state, r->n * sizeof *r->state);
-    if (routine_tangents(ode->f, ode->inputs, r->unit_tangents, r->n, r->point, r->jacobian,
+    if (routine_tangents(ode->f, ode->inputs, r->unit_tangents, padded(r->n), r->point, r->jacobian,
                          &ode->error) != EVAL_OK)
         return false;
     /* Newton needs only an approximation, which may do without an infinite slope. */
-    for (size_t i = 0; i < r->n * r->n; i++)
+    for (size_t i = 0; i < r->n * padded(r->n); i++)
         r->jacobian[i] = isfinite(r->jacobian[i]) ? r->jacobian[i] : 0;
     return true;
 }
@@ -93,7 +96,8 @@ static void invert(Radau *r, size_t copies, double shift, double *inverse) {
     for (size_t c = 0; c < m; c += n) {
         for (size_t j = 0; j < n; j++) {
             for (size_t i = 0; i < n; i++)
-                r->lu[(c + j) * m + c + i] = (i == j ? shift / r->h : 0) - r->jacobian[i * n + j];
+                r->lu[(c + j) * m + c + i] =
+                    (i == j ? shift / r->h : 0) - r->jacobian[i * padded(n) + j];
             if (copies == 2)
                 r->lu[(c + j) * m + n - c + j] = (c ? -BETA : BETA) / r->h;
         }
@@ -142,7 +146,7 @@ static double newton_step(Radau *r, const Part *part) {
             total += ratio * ratio;
         }
     }
-    return sqrt(total / (double)(STAGES * count));
+    return sqrt(total / (double)(STAGES * r->n * part->used));
 }
 
 typedef enum { CONVERGED, DIVERGED, REJECTED } Newton;
@@ -282,28 +286,25 @@ static OdeStatus advance(Radau *r, Control *c, double end) {
     return ODE_OK;
 }
 
-static OdeStatus solve(void *work, Ode *ode, double t, double *state, const double *times,
-                       size_t n_times, double *states) {
-    Radau *r = work;
+OdeStatus radau_solve(Ode *ode, OdeCourse *course) {
+    Radau *r = ode->radau;
     r->ode = ode;
     r->n = ode->n;
     r->size = ode_state_size(ode);
-    r->t = t;
-    r->state = state;
-    r->values = (Part){0, 1, 1};
-    r->sensitivities = (Part){ode->n, ode->width, 1};
+    r->t = course->t;
+    r->state = course->state;
+    r->values = (Part){0, 1, 1, 1};
+    r->sensitivities = (Part){padded(ode->n), ode->width, ode->n_directions, 1};
     r->newton_tolerance = fmin(0.03, cbrt(relative_tolerance(ode)));
-    if (!ode_slope(ode, t, state, r->slope))
+    if (!ode_slope(ode, r->t, r->state, r->slope))
         return ODE_REJECTED;
-    Control control = {.wanted = ode_first_step(ode, state, r->slope, times[0] - t),
-                       .jacobian_wanted = true};
-    for (size_t i = 0; i < n_times; i++) {
-        OdeStatus status = advance(r, &control, times[i]);
+    Control control = {.wanted = ode_first_step(ode, course, r->slope), .jacobian_wanted = true};
+    while (course->n_times && *course->times <= course->stop) {
+        OdeStatus status = advance(r, &control, *course->times);
         if (status != ODE_OK)
             return status;
-        memcpy(states + i * r->size, state, r->size * sizeof *state);
+        memcpy(ode_next_output(ode, course), r->state, r->size * sizeof *r->state);
     }
-    return ODE_OK;
+    course->t = course->stop;
+    return advance(r, &control, course->stop);
 }
-
-const OdeMethod ode_radau = {start, solve};

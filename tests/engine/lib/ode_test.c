@@ -51,6 +51,27 @@ static void stiff_problems_take_few_steps(void **state) {
                      "ode_bdf_tol(f, [1]', 0, {3.0}, 1e-10, 1e-10, 2000, r)[1, 1]", sin(3), 1e-8});
 }
 
+/* An explicit method would need 3e8 steps. */
+static void any_solver_turns_implicit(void **state) {
+    (void)state;
+    solve(&(Problem){"return -1e9 * (y - sin(r * t)) + r * cos(r * t);",
+                     "ode_rk45(f, [1]', 0, {0.5, 1.0}, r)[2, 1]", sin(1), 1e-6});
+}
+
+/* Once y is below the tolerance, long steps take their stages below 0. */
+static void a_stage_may_leave_the_domain(void **state) {
+    (void)state;
+    const char *slope = "if (y[1] < 0) reject(\"negative\"); return [-r * y[1], r * y[1]]';";
+    solve(&(Problem){slope, "ode_rk45(f, [r, 0]', 0, {60.0}, r)[1, 2]", 1, 1e-6});
+    solve(&(Problem){slope, "ode_bdf(f, [r, 0]', 0, {60.0}, r)[1, 2]", 1, 1e-9});
+}
+
+static void a_branch_not_taken_may_be_nan(void **state) {
+    (void)state;
+    solve(&(Problem){"return [y[1] > 5 ? sqrt(y[1] - 5) : -r * y[1]]';",
+                     "ode_rk45(f, [1]', 0, {1.0}, r)[1, 1]", exp(-1), 1e-5});
+}
+
 static void oscillations_keep_their_phase(void **state) {
     (void)state;
     const char *slope = "return y .* [0.55 * r - 0.028 * y[2], 0.024 * y[1] - 0.8]';";
@@ -65,6 +86,9 @@ static void outputs_between_steps_are_accurate(void **state) {
         "return -r * y;",
         "ode_rk45_tol(f, [1]', 0, linspaced_array(500, 0.01, 5), 1e-10, 1e-10, 9, r)[123, 1]",
         exp(-1.23), 1e-9});
+    solve(&(Problem){"return -r * y;",
+                     "ode_rk45(f, [1]', 0, linspaced_array(500, 0.01, 5), r)[123, 1]", exp(-1.23),
+                     1e-5});
 }
 
 static void a_dose_may_start_at_any_time(void **state) {
@@ -74,20 +98,50 @@ static void a_dose_may_start_at_any_time(void **state) {
     solve(&(Problem){slope, "ode_bdf(f, [0]', 0, {3.0}, r)[1, 1]", 1 - exp(-2), 1e-7});
 }
 
-/* Twenty states take the solver's matrices to LAPACK. The last of a chain is a Poisson term. */
+/* From rest, and then in a slow decay, steps grow far longer than these doses last. */
+static void brief_doses_are_never_missed(void **state) {
+    (void)state;
+    const char *slope =
+        "real rate = 0; for (k in 1:20) if (t >= 12 * k && t < 12 * k + 0.01) rate = r;"
+        "return rate - 0.01 * y;";
+    double total = 0;
+    for (int k = 1; k < 20; k++)
+        total += 100 * expm1(1e-4) * exp(-0.12 * k);
+    solve(&(Problem){slope, "ode_rk45(f, [0]', 0, {12.0, 240.0}, r)[2, 1]", total, 1e-5});
+    solve(&(Problem){slope, "ode_bdf(f, [0]', 0, {12.0, 240.0}, r)[2, 1]", total, 1e-9});
+    solve(&(Problem){"array[30] real at = linspaced_array(30, 1, 30); int k = 1;"
+                     "while (k < 30 && t > at[k] + 0.001) k += 1; return [t > at[k] ? r : 0]';",
+                     "ode_rk45(f, [0]', 0, {29.5}, r)[1, 1]", 0.029, 1e-9});
+    solve(&(Problem){"return [fmod(t + 5, 12) < 0.01 ? r : 0]';",
+                     "ode_rk45(f, [0]', -4, {300.0}, r)[1, 1]", 0.25, 1e-9});
+    solve(&(Problem){"return [t - 0.7 * floor(t / 0.7) > 0.699 ? r : 0]';",
+                     "ode_bdf(f, [0]', 0, {70.0}, r)[1, 1]", 0.1, 1e-9});
+    solve(&(Problem){"return [r * fmax(0, 1 - 100 * abs(t - 7))]';",
+                     "ode_bdf(f, [0]', 0, {20.0}, r)[1, 1]", 0.01, 1e-6});
+    solve(&(Problem){
+        "return [(t + 1e6 > 1e6 + 3 && t < 3.5) * r - 1e7 * (y[1] - y[2]), 1e7 * (y[1] - y[2])]';",
+        "ode_bdf(f, [0, 0]', -50, {90.0}, r)[1, 1]", 0.25, 1e-8});
+}
+
+/* The last of a chain is a Poisson term. A fast state beside it takes the solver to LAPACK. */
 static void large_systems_solve(void **state) {
     (void)state;
-    solve(&(Problem){"return r * (append_row(0, y[1:19]) - y);",
-                     "ode_bdf(f, one_hot_vector(20, 1), 0, {20.0}, r)[1, 20]",
-                     exp(19 * log(20) - 20) / tgamma(20), 1e-8});
+    solve(&(Problem){
+        "return append_row(r * (append_row(0, y[1:19]) - y[1:20]), 1e6 * (y[20] - y[21]));",
+        "ode_bdf(f, one_hot_vector(21, 1), 0, {20.0}, r)[1, 20]",
+        exp(19 * log(20) - 20) / tgamma(20), 1e-8});
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stiff_problems_take_few_steps),
+        cmocka_unit_test(any_solver_turns_implicit),
+        cmocka_unit_test(a_stage_may_leave_the_domain),
+        cmocka_unit_test(a_branch_not_taken_may_be_nan),
         cmocka_unit_test(oscillations_keep_their_phase),
         cmocka_unit_test(outputs_between_steps_are_accurate),
         cmocka_unit_test(a_dose_may_start_at_any_time),
+        cmocka_unit_test(brief_doses_are_never_missed),
         cmocka_unit_test(large_systems_solve),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
