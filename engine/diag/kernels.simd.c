@@ -99,9 +99,18 @@ static void lag_products(const double *x, size_t n, size_t lag, double *sums) {
     Lanes products[LAG_BATCH] = {{0}};
     for (size_t i = 0; i < n; i += LANES) {
         Lanes here = AT(x + i);
+#if LANES == LAG_BATCH /* each load between these two would straddle a cache line */
+#define FROM(k) \
+    __builtin_shufflevector(a, b, k, (k) + 1, (k) + 2, (k) + 3, (k) + 4, (k) + 5, (k) + 6, (k) + 7)
+        Lanes a = AT(x + i + lag), b = AT(x + i + lag + LANES);
+#else
+#define FROM(k) AT(x + i + lag + (k))
+#endif
+        const Lanes later[] = {FROM(0), FROM(1), FROM(2), FROM(3),
+                               FROM(4), FROM(5), FROM(6), FROM(7)};
 #pragma GCC unroll 8
         for (size_t k = 0; k < LAG_BATCH; k++)
-            products[k] += here * AT(x + i + lag + k);
+            products[k] += here * later[k];
     }
 #pragma GCC unroll 8
     for (size_t k = 0; k < LAG_BATCH; k++)

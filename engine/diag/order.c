@@ -131,3 +131,41 @@ void order_sort(const double *x, size_t n, double low, double high, Order order)
     }
     sort_keyed(x, order, n, digits);
 }
+
+/* Where the `count` sorted values that are nearest to the centre begin. */
+static size_t nearest_start(const double *sorted, size_t n, double centre, size_t count) {
+    size_t low = 0, high = n - count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (centre - sorted[middle] > sorted[middle + count] - centre)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Takes the farther of the two ends of the values that are left, which begin at *low. */
+static inline void fold_one(Order sorted, size_t n, double centre, size_t *low, Order folded,
+                            size_t place) {
+    size_t high = *low + (n - 1 - place);
+    double below = centre - sorted.values[*low], above = sorted.values[high] - centre;
+    size_t is_low = below > above;
+    folded.values[place] = below > above ? below : above;
+    folded.items[place] = sorted.items[high + ((*low - high) & -is_low)];
+    *low += is_low;
+}
+
+/* A merge from both ends. Each step waits for the one before, so several stretches go together. */
+void order_fold(Order sorted, size_t n, double centre, Order folded) {
+    enum { STRETCHES = 4 };
+    size_t length = n / STRETCHES, lows[STRETCHES];
+    for (size_t k = 0; k < STRETCHES; k++)
+        lows[k] = nearest_start(sorted.values, n, centre, n - k * length);
+    for (size_t i = 0; i < length; i++)
+#pragma GCC unroll 4
+        for (size_t k = 0; k < STRETCHES; k++)
+            fold_one(sorted, n, centre, &lows[k], folded, k * length + i);
+    for (size_t place = STRETCHES * length; place < n; place++)
+        fold_one(sorted, n, centre, &lows[STRETCHES - 1], folded, place);
+}

@@ -15,6 +15,9 @@ typedef struct {
  * Values with the same bits keep their order. */
 void order_sort(const double *x, size_t n, double low, double high, Order);
 
+/* Fills `folded` with the distances of n sorted values from a centre, falling, and their items. */
+void order_fold(Order sorted, size_t n, double centre, Order folded);
+
 /* The index in x of the value that an item stands beside. */
 static inline size_t order_origin(uint64_t item) {
     return (uint32_t)item;

@@ -191,8 +191,9 @@ static inline double score(const Summarizer *s, size_t places) {
     return places < size ? s->scores[places] : -s->scores[2 * size - 2 - places];
 }
 
-static void load_scores(Summarizer *s, Split split) {
-    const double *sorted = s->order.values;
+/* Puts the scores in the order of the draws, in `series`, and loads that. */
+static void load_scores(Summarizer *s, Split split, Order order, double *series) {
+    const double *sorted = order.values;
     size_t size = s->n_scored;
     for (size_t first = 0, end; first < size; first = end) {
         end = first + 1;
@@ -200,30 +201,16 @@ static void load_scores(Summarizer *s, Split split) {
             end++;
         double z = score(s, first + end - 1);
         for (size_t i = first; i < end; i++)
-            s->series[order_origin(s->order.items[i])] = z;
+            series[order_origin(order.items[i])] = z;
     }
-    autocovariance_load(&s->autocovariance, s->series, split.m, split.n);
+    autocovariance_load(&s->autocovariance, series, split.m, split.n);
 }
 
-/* Reorders the sorted draws by falling distance from the median, which is a merge from both ends.
- * Falling order only flips the signs of the scores. This uses up s->x. */
+/* Falling order only flips the signs of the scores. This uses up s->x and the order. */
 static void load_folded_scores(Summarizer *s, Split split, double median) {
-    Order order = s->order;
-    double *distances = s->x;
-    size_t size = s->n_scored, low = 0, high = size - 1;
-    for (size_t i = 0; i < size; i++)
-        order.values[i] = fabs(order.values[i] - median);
-    for (size_t i = 0; i < size; i++) {
-        size_t is_low = order.values[low] > order.values[high];
-        size_t farther = high + ((low - high) & -is_low);
-        distances[i] = order.values[farther];
-        order.scratch[i] = order.items[farther];
-        low += is_low;
-        high -= 1 - is_low;
-    }
-    memcpy(order.values, distances, size * sizeof *order.values);
-    memcpy(order.items, order.scratch, size * sizeof *order.items);
-    load_scores(s, split);
+    Order folded = {s->x, s->order.scratch, NULL};
+    order_fold(s->order, s->n_scored, median, folded);
+    load_scores(s, split, folded, s->order.values);
 }
 
 static void keep_split_draws(Order order, size_t total, size_t size) {
@@ -246,7 +233,7 @@ static void summarize_ranks(Summarizer *s, Split split, size_t total, ColumnSumm
     if (size < total)
         keep_split_draws(s->order, total, size);
     prepare_scores(s, size);
-    load_scores(s, split);
+    load_scores(s, split, s->order, s->series);
     summary->ess_bulk = loaded_ess(&s->autocovariance);
     summary->rhat = loaded_rhat(&s->autocovariance);
     /* Two values equally far from the median have no folded R-hat: then the bulk's stands. */
