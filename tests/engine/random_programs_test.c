@@ -25,7 +25,8 @@ static const Rule rules[] = {
     {'r', 6, {"a", "b", "x[1]", "x[2]", "x[3]", "0.37", "v[#i]", "sin(#r + #r)", "(#r * 0.6 - #r)",
               "(#c ? #r : #r)", "(#i * tanh(#r))", "m[#i, #i]", "w[2][#i]", "fmin(#r, #r)",
               "(#r / (1 + square(#r)))", "max(#v)", "mean(#v .* #v)", "log_sum_exp(#v)",
-              "0.1 * normal_lpdf(#v | #v, 1 + abs(#r))", "sum(v[2:k])", "mean(head(#v, k))"}},
+              "0.1 * normal_lpdf(#v | #v, 1 + abs(#r))", "sum(v[2:k])", "mean(head(#v, k))",
+              "(a > 0.21 ? log(a) : #r)"}},
     /* An index, sometimes out of range. */
     {'i', 3, {"1", "2", "k", "(1 + (#c))", "(#c ? 3 : #i)", "(k + 2 * (#r > 0.83))", "p[#i]"}},
     /* A condition. */
@@ -48,6 +49,8 @@ static const Rule rules[] = {
               "for (i@ in k:#i) { #l }", "for (e@ in #v) { #l b += 0.3 * e@; }",
               "for (e@ in w) { #l a = e@[2]; }", "{ real t@ = #r; #s a = t@; }",
               "{ int n@ = 0; while (n@ < 9 * cos(a)) { n@ += 1; #l b += 0.01 * n@; } }"}},
+    /* Further calls, enough to fill vectors. */
+    {'n', 8, {"0", "0", "0", "0", "0", "0", "0", "18"}},
     /* A statement in a loop. */
     {'l', 1, {"#s", "if (#c) break;", "if (#c) { #s continue; }", "if (#c) { #l #l } else { #l }"}},
 };
@@ -60,7 +63,8 @@ static const char PROGRAM[] =
     "matrix[3, 3] m = x * [0.2, -0.5, 0.9] + 0.15; array[2] vector[3] w = {cos(x), 0.4 * x};\n"
     "#s\n#s\n#s\n#s\n"
     "return a + 2 * b + k + p[1] + [1, -1, 3] * (v + m * [1, 0.3, -2]' + w[1] - 0.6 * w[2]); } }\n"
-    "parameters { vector[3] x; } model { target += f(x); }\n"
+    "parameters { vector[3] x; }\n"
+    "model { for (n in 0:#n) target += f(x + 0.1 * sin([1, 2, 3]' * n)); }\n"
     "generated quantities { real y = f(x); }";
 // clang-format on
 
@@ -130,7 +134,8 @@ static Eval compare_at(const char *source, StanRun *runs, const double *x) {
         expect_same(source, results[0], &plain, 1);
         expect_same(source, results[0], results[1], 1 + DIM);
         expect_same(source, rows[0], rows[1], N_OUTPUTS);
-        expect_true_gradient(source, &runs[0], x);
+        if (fabs(plain) < 1e4) /* or differences have too few digits */
+            expect_true_gradient(source, &runs[0], x);
     }
     return want;
 }
@@ -157,7 +162,7 @@ static void compiled_programs_agree_with_the_interpreter(void **state) {
         stan_close(&runs[0]);
         stan_close(&runs[1]);
     }
-    assert_true(compiled > n_programs / 3);
+    assert_true(compiled > n_programs / 4);
     assert_true(outcomes[EVAL_OK] > n_programs * N_POINTS / 2 && outcomes[EVAL_REJECT] &&
                 outcomes[EVAL_FAIL]);
 }

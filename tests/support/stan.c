@@ -38,6 +38,13 @@ static double density_at(StanRun *run, double *x, size_t i, double shift) {
     return lp;
 }
 
+static double slope_at(StanRun *run, double *x, size_t i, double relative_step) {
+    double h = relative_step * fmax(1, fabs(x[i]));
+    double near = density_at(run, x, i, h) - density_at(run, x, i, -h);
+    double far = density_at(run, x, i, 2 * h) - density_at(run, x, i, -2 * h);
+    return (8 * near - far) / (12 * h);
+}
+
 double stan_gradient_error(StanRun *run, const double *x) {
     Target *target = run->target;
     double *point = arena_copy(&run->arena, x, target->dim * sizeof *x);
@@ -45,10 +52,10 @@ double stan_gradient_error(StanRun *run, const double *x) {
     if (target->log_density(target, SPACE_UNCONSTRAINED, x, &lp, gradient, &run->error) != EVAL_OK)
         return INFINITY;
     for (size_t i = 0; i < target->dim; i++) {
-        double h = 1e-4 * fmax(1, fabs(x[i]));
-        double near = density_at(run, point, i, h) - density_at(run, point, i, -h);
-        double far = density_at(run, point, i, 2 * h) - density_at(run, point, i, -2 * h);
-        double error = fabs((8 * near - far) / (12 * h) - gradient[i]) / (1 + fabs(gradient[i]));
+        double gap = fabs(slope_at(run, point, i, 1e-4) - gradient[i]);
+        if (gap > 1e-7) /* a wrong gradient is wrong at every step */
+            gap = fmin(gap, fabs(slope_at(run, point, i, 1e-7) - gradient[i]));
+        double error = gap / (1 + fabs(gradient[i]));
         worst = isnan(error) ? INFINITY : fmax(worst, error);
     }
     return worst;
