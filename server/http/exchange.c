@@ -5,11 +5,12 @@
 
 #include "util/problem.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* All bodies in memory together may take this many times the largest. */
-enum { BODIES_AT_ONCE = 4, SMALL_BODY_BYTES = 64 * 1024 };
+enum { BODIES_AT_ONCE = 4, SMALL_BODY_BYTES = 64 * 1024, LARGE_BODY_BYTES = 16 << 20 };
 
 bool request_is_connected(const Request *request) {
     return client_is_connected(((const Exchange *)request)->client);
@@ -20,7 +21,10 @@ void request_drop_body(Request *request) {
     if (exchange->charged > 0)
         exchange->server->body_bytes -= exchange->charged;
     exchange->charged = 0;
+    bool is_large = request->body.length > LARGE_BODY_BYTES;
     text_free(&request->body);
+    if (is_large) /* or malloc keeps what parsing it took, while another thread prepares the job */
+        malloc_trim(0);
 }
 
 bool request_pause(Request *request, Error *error) {

@@ -25,13 +25,15 @@ typedef struct {
 
 static bool is_list(const cJSON *node) {
     size_t count;
-    return cJSON_IsArray(node) || document_packed(node, &count);
+    return cJSON_IsArray(node) || document_packed(node, &count) || document_packed_rows(node);
 }
 
 /* The limit on a body keeps this within an int. */
 static int list_length(const cJSON *node) {
     size_t count;
-    return document_packed(node, &count) ? (int)count : cJSON_GetArraySize(node);
+    return cJSON_IsArray(node)             ? cJSON_GetArraySize(node)
+           : document_packed(node, &count) ? (int)count
+                                           : document_packed_rows(node);
 }
 
 PRINTF_LIKE(3, 4) static bool complain(Reader *reader, int depth, const char *format, ...) {
@@ -83,6 +85,11 @@ static bool read_level(Reader *reader, const cJSON *node, int depth) {
         return complain(reader, depth + 1, "is a number, but the first like it is a list");
     for (size_t i = 0; packed && i < count; i++)
         take(reader, packed[i]);
+    for (int i = 0, n = document_packed_rows(node); i < n; i++, reader->index[depth]++) {
+        cJSON row = document_packed_row(node, i);
+        if (!read_level(reader, &row, depth + 1))
+            return false;
+    }
     for (const cJSON *child = node->child; child; child = child->next, reader->index[depth]++) {
         if (!read_level(reader, child, depth + 1))
             return false;
@@ -92,10 +99,13 @@ static bool read_level(Reader *reader, const cJSON *node, int depth) {
 
 /* The first element at each level sets the shape that the others must have. */
 static bool read_shape(Reader *reader, const cJSON *node) {
-    for (const cJSON *first = node; first && is_list(first); first = first->child) {
+    cJSON row;
+    for (const cJSON *first = node; first && is_list(first);) {
         if (reader->rank == MAX_RANK)
             return complain(reader, 0, "has more than %d dimensions", MAX_RANK);
         reader->dims[reader->rank++] = list_length(first);
+        first = document_packed_rows(first) ? (row = document_packed_row(first, 0), &row)
+                                            : first->child;
     }
     return read_level(reader, node, 0);
 }

@@ -121,6 +121,7 @@ static void restore_lift(Walk *walk, cJSON *node) {
     walk->next_value += lift.count;
     node->type = lift.is_array ? cJSON_Raw : cJSON_Number;
     node->valuestring = lift.is_array ? (char *)values : NULL;
+    node->valueint = lift.n_rows;
     node->valuedouble = lift.is_array ? (double)lift.count : values[0];
 }
 
@@ -173,8 +174,19 @@ const cJSON *document_read(Arena *arena, const char *text, size_t length, const 
 }
 
 const double *document_packed(const cJSON *node, size_t *count) {
-    if (!cJSON_IsRaw(node))
+    if (!cJSON_IsRaw(node) || node->valueint)
         return NULL;
     *count = (size_t)node->valuedouble;
     return (const double *)(const void *)node->valuestring;
+}
+
+int document_packed_rows(const cJSON *node) {
+    return cJSON_IsRaw(node) ? node->valueint : 0;
+}
+
+cJSON document_packed_row(const cJSON *node, int row) {
+    size_t width = (size_t)node->valuedouble / (size_t)node->valueint;
+    return (cJSON){.type = cJSON_Raw,
+                   .valuestring = node->valuestring + (size_t)row * width * sizeof(double),
+                   .valuedouble = (double)width};
 }

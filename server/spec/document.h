@@ -19,3 +19,7 @@ const cJSON *document_read(Arena *, const char *text, size_t length, const char 
 /* An array of nothing but numbers is packed: it has no children, and is no cJSON_Array. This
  * returns its values, or NULL for any other node. */
 const double *document_packed(const cJSON *, size_t *count);
+/* So is an array of such arrays, if all have one length. This returns how many, or 0. */
+int document_packed_rows(const cJSON *);
+/* One of them, from 0, as a node for document_packed. */
+cJSON document_packed_row(const cJSON *, int row);

@@ -5,6 +5,7 @@
 #include "util/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -69,24 +70,47 @@ static void leave_mark(Scan *scan, char *start, const char *end, Lift lift) {
     LIST_PUSH(scan->arena, scan->lifts, lift);
 }
 
-/* Returns the end of the array at `start`, or NULL if it holds anything but numbers. */
-static char *lift_array(Scan *scan, char *start) {
-    size_t before = scan->values.count;
+/* Adds the array at `start` to the values and returns its end; NULL if it holds anything else. */
+static char *read_array(Scan *scan, char *start) {
     char *at = start;
     do {
         double value;
         at = read_number(skip_space(at + 1), &value);
-        if (at) {
-            LIST_PUSH(scan->arena, scan->values, value);
-            at = skip_space(at);
-        }
-    } while (at && *at == ',');
-    if (!at || *at != ']') {
+        if (!at)
+            return NULL;
+        LIST_PUSH(scan->arena, scan->values, value);
+        at = skip_space(at);
+    } while (*at == ',');
+    return *at == ']' ? at + 1 : NULL;
+}
+
+/* The same for an array of arrays of one length. */
+static char *read_matrix(Scan *scan, char *start, int *n_rows) {
+    size_t before = scan->values.count, width = 0;
+    char *at = start;
+    do {
+        at = skip_space(at + 1);
+        if (*at != '[' || *n_rows == INT_MAX || !(at = read_array(scan, at)))
+            return NULL;
+        width = width ? width : scan->values.count - before;
+        if (scan->values.count - before != width * (size_t)++ * n_rows)
+            return NULL;
+        at = skip_space(at);
+    } while (*at == ',');
+    return *at == ']' ? at + 1 : NULL;
+}
+
+/* Returns the end of the array at `start`, or NULL if it is no vector or matrix of numbers. */
+static char *lift_array(Scan *scan, char *start, bool may_nest) {
+    size_t before = scan->values.count;
+    int n_rows = 0;
+    bool nests = may_nest && *skip_space(start + 1) == '[';
+    char *end = nests ? read_matrix(scan, start, &n_rows) : read_array(scan, start);
+    if (end)
+        leave_mark(scan, start, end, (Lift){scan->values.count - before, true, n_rows});
+    else
         scan->values.count = before;
-        return NULL;
-    }
-    leave_mark(scan, start, at + 1, (Lift){scan->values.count - before, true});
-    return at + 1;
+    return end;
 }
 
 static char *scan_word(Scan *scan, char *start) {
@@ -95,7 +119,7 @@ static char *scan_word(Scan *scan, char *start) {
     double value;
     if (number_read_special(start, length, &value)) {
         LIST_PUSH(scan->arena, scan->values, value);
-        leave_mark(scan, start, end, (Lift){1, false});
+        leave_mark(scan, start, end, (Lift){.count = 1});
         return end;
     }
     static const char *const literals[] = {"true", "false", "null"};
@@ -156,7 +180,7 @@ void scan_run(Scan *scan) {
             scan->too_deep = depth >= scan->nesting;
             if (scan->too_deep)
                 FAIL_AT(scan, at, "too deep");
-            char *end = *at == '[' ? lift_array(scan, at) : NULL;
+            char *end = *at == '[' ? lift_array(scan, at, depth + 1 < scan->nesting) : NULL;
             depth += !end;
             at = end ? end : at + 1;
         } else if (depth > 0 && *at && strchr("]},:", *at)) {

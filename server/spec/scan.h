@@ -1,6 +1,6 @@
 /* The pass over JSON text that comes before cJSON. It refuses what cJSON would misread, and lifts
- * out what cJSON cannot read (bare NaN and Infinity) or would spend 96 bytes a number on (arrays of
- * numbers). Each leaves the string SCAN_MARK, padded so that no offset moves. */
+ * out what cJSON cannot read (bare NaN and Infinity) or would spend 96 bytes a number on (vectors
+ * and matrices). Each leaves the string SCAN_MARK, padded so that no offset moves. */
 #pragma once
 
 #include "base/arena.h"
@@ -9,8 +9,9 @@
 #define SCAN_MARK "\xFF"
 
 typedef struct {
-    size_t count;
+    size_t count; /* in all */
     bool is_array;
+    int n_rows; /* 0, unless it is an array of such arrays, all of one length */
 } Lift;
 
 typedef struct {

@@ -82,6 +82,35 @@ static void decimals_are_read_as_strtod_reads_them(void **state) {
     }
 }
 
+static void nested_lists_give_their_shape_or_the_place_of_their_fault(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"[[1]]", "[[1]]"},
+        {"[ [1, 2] ,\n[3, 4], [5, 6] ]", "[[1,2],[3,4],[5,6]]"},
+        {"[[[1, 2], [3, 4]], [[5, true], [7, 8]]]", "[[[1,2],[3,4]],[[5,1],[7,8]]]"},
+        {"[[], []]", "[[],[]]"},
+        {"[[1, 2], [3], [4, 5, 6]]", "[2]"},
+        {"[[1, 2], [3, null]]", "[2,2]"},
+        {"[[[1], [2]], [[3], [4], [5]]]", "[2]"},
+        {"[[[1], [2]], [[3, 4], [5, 6]]]", "[2,1]"},
+        {"[[1, 2], [[3], [4]]]", "[2,1]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Arena arena = {0};
+        Error error;
+        DataItem item;
+        Text text = {0};
+        const cJSON *root =
+            document_read(&arena, cases[i][0], strlen(cases[i][0]), "", limits, &error);
+        assert_true(root && data_read_item(&arena, root, &item, &error));
+        if (!item.problem)
+            data_write_item(&text, NULL, &item);
+        assert_string_equal(item.problem ? item.problem_index : text.bytes, cases[i][1]);
+        text_free(&text);
+        arena_free(&arena);
+    }
+}
+
 static void short_numbers_are_written_short(void **state) {
     (void)state;
     const char *spellings[] = {"0.1",
@@ -213,6 +242,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_survive_writing_reading_and_storing),
         cmocka_unit_test(decimals_are_read_as_strtod_reads_them),
+        cmocka_unit_test(nested_lists_give_their_shape_or_the_place_of_their_fault),
         cmocka_unit_test(short_numbers_are_written_short),
         cmocka_unit_test(numbers_are_the_shortest_and_nearest),
         cmocka_unit_test(fixed_numbers_are_those_of_printf),
