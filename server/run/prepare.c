@@ -11,7 +11,7 @@
 enum {
     LOG_BYTES = 64 << 10,
     /* Up to this, a job keeps its draws in memory for the summary. */
-    KEPT_BYTES = 16 << 20,
+    KEPT_BYTES = 64 << 20,
     /* A chain commits this much at a time; more if rows are so wide that tiles would be short. */
     BLOCK_BYTES = 1 << 20,
     BLOCK_MIN_ROWS = 32,

@@ -5,11 +5,15 @@
 #include <stdlib.h>
 
 enum {
+    KEPT_BACKLOG_BYTES = 16 << 20,
     MAX_STRIDE = 64,          /* iterations between looks at the clock */
     HISTORY_BLOCK_ROWS = 4096 /* a chain commits when it has made so many */
 };
 /* Iterations that take less than this together are not worth a look at the clock each. */
 #define STRIDE_SECONDS 20e-6
+/* Reading the CPU clock is a system call, so rows of history that come within this share a reading.
+ */
+#define CPU_CLOCK_SECONDS 100e-6
 
 ChainReport lane_report(Lane *lane) {
     const ModelLayout *layout = model_layout(lane->job->model);
@@ -84,6 +88,7 @@ bool lanes_seal(Lane *lanes, size_t count, Error *error) {
 typedef struct {
     Lane *lane;
     double cpu_base;     /* the chain's CPU time, less the thread's */
+    double cpu_read_at;  /* when lane->cpu_s was last brought up to date */
     int64_t next_report; /* an iteration */
     bool has_history;    /* it added some */
     bool is_full;        /* of draws or history: time to commit */
@@ -97,8 +102,12 @@ static int64_t next_report(const Lane *lane) {
 
 static bool add_history(Slice *slice, Error *error) {
     Lane *lane = slice->lane;
-    ChainSnapshot row = {lane->index, chain_progress(lane->chain),
-                         slice->cpu_base + thread_cpu_seconds()};
+    double now = monotonic_seconds();
+    if (now - slice->cpu_read_at >= CPU_CLOCK_SECONDS) {
+        lane->cpu_s = slice->cpu_base + thread_cpu_seconds();
+        slice->cpu_read_at = now;
+    }
+    ChainSnapshot row = {lane->index, chain_progress(lane->chain), lane->cpu_s};
     lane->n_reported++;
     slice->next_report = next_report(lane);
     pthread_mutex_lock(&lane->job->lock);
@@ -185,11 +194,13 @@ static void publish(const Slice *slice) {
         watches_note_history(job->runner->watches, job->claim.id, n_rows);
 }
 
-/* Memory stays flat because a chain waits while two of its blocks are not yet committed. */
+/* Memory stays flat because a chain waits while two of its blocks are not yet committed. Draws
+ * that are kept in memory anyway need only keep each commit short. */
 static bool is_ahead_of_writer(const Lane *lane) {
     const Job *job = lane->job;
     return lane->n_history >= 2 * HISTORY_BLOCK_ROWS ||
-           (!job->kept_draws && lane->sealed_draws - lane->committed_draws >= 2 * job->block_rows);
+           (lane->sealed_draws - lane->committed_draws >= 2 * job->block_rows &&
+            (!job->kept_draws || job->unwritten > KEPT_BACKLOG_BYTES));
 }
 
 bool lane_run(Work *work) {
