@@ -1,5 +1,6 @@
 """The time of one gradient, and of preparing a model."""
 
+import json
 import statistics
 import subprocess
 import tempfile
@@ -13,7 +14,7 @@ import numpy as np
 
 import simulate
 from cmdstan import CmdStan, Compiled
-from common import Settings, stan_job, start_daemon, status_megabytes
+from common import Form, Json, Settings, stan_job, start_daemon, status_megabytes
 from report import Report, describe_ratios, figure, times
 
 TURNS = 7
@@ -124,9 +125,17 @@ def million(settings: Settings) -> Report:
             what = f"Reading {data.stat().st_size / 1e6:.0f} MB of JSON and preparing the model"
             report.add(what, figure(preparation), figure(peak))
             report.add("One gradient", figure(timer.seconds_per_gradient(10)))
-        job = stan_job(program, chains=1, warmup=0, draws=1, sampler={"max_depth": 1})
-    with start_daemon(settings) as daemon:
-        _, seconds = daemon.fit(job)
-        peak = status_megabytes(daemon.pid, "VmHWM")
-    report.add("A job of one draw, from POST to summary", figure(seconds), figure(peak))
+        job: Json = {"chains": 1, "warmup": 0, "draws": 1, "sampler": {"max_depth": 1}}
+        bodies = {"JSON": stan_job(program, **job)}
+    names = [f"x{i}" for i in range(k)]
+    table = simulate.to_csv(["y", *names], "%d" + ",%.4f" * k, np.column_stack([y, x]))
+    keys = json.dumps(job | {"columns": {"X": names}}).encode()
+    bodies["CSV"] = Form.of(model=LOGISTIC_LOOP.encode(), data=table, job=keys)
+    for form, body in bodies.items():
+        with start_daemon(settings) as daemon:
+            _, seconds = daemon.fit(body)
+            peak = status_megabytes(daemon.pid, "VmHWM")
+        report.add(
+            f"A job of one draw, from POST of {form} to summary", figure(seconds), figure(peak)
+        )
     return report

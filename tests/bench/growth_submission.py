@@ -28,19 +28,18 @@ def time_post(daemon: Daemon, path: str, body: bytes) -> Timing:
     return measure(lambda: daemon.fetch(path, body), daemon, turns=5)
 
 
-def time_json(daemon: Daemon, rows: int, columns: int) -> Pair:
+def time_json(daemon: Daemon, rows: int, columns: int, decimals: int = 6) -> Pair:
     rng = np.random.default_rng(1)
     data = {"X": rng.normal(size=(rows, columns)), "y": rng.integers(2, size=rows)}
     head = json.dumps({"model": {"stan": LOGISTIC_LOOP}})
-    body = f'{head[:-1]}, "data": {simulate.to_json(data)}}}'.encode()
+    body = f'{head[:-1]}, "data": {simulate.to_json(data, decimals)}}}'.encode()
     return time_post(daemon, "/v1/jobs", body), measure(lambda: json.loads(body), turns=3)
 
 
 def time_table(daemon: Daemon, pandas: Any, rows: int, columns: int, levels: int) -> Pair:
     rng, names = np.random.default_rng(1), [f"x{k}" for k in range(columns)]
-    line = "Shop %d" + ",%.5f" * (columns + 1) + "\n"
     cells = np.column_stack([rng.permutation(rows) % levels, rng.normal(size=(rows, columns + 1))])
-    table = (f"shop,y,{','.join(names)}\n" + line * rows % tuple(cells.ravel().tolist())).encode()
+    table = simulate.to_csv(["shop", "y", *names], "Shop %d" + ",%.5f" * (columns + 1), cells)
     job = json.dumps({"columns": {"X": names}}).encode()
     ours = time_post(daemon, "/v1/jobs", Form.of(model=BY_SHOP.encode(), data=table, job=job))
     if not pandas:
@@ -109,6 +108,13 @@ def submission(settings: Settings) -> Report:
     # Each row has its peer, the argument that grows, and the usual arguments.
     rows: list[tuple[str, str, Callable[..., Pair], str, dict[str, int]]] = [
         ("JSON", loads, time_json, "rows", {"rows": 50_000, "columns": 10}),
+        (
+            "JSON in full precision",
+            loads,
+            partial(time_json, decimals=17),
+            "rows",
+            {"rows": 20_000, "columns": 10},
+        ),
         ("JSON", loads, time_json, "columns", {"rows": 200, "columns": 1000}),
         ("CSV", read_csv, table, "rows", {"rows": 50_000, "columns": 10, "levels": 20}),
         ("CSV", read_csv, table, "columns", {"rows": 200, "columns": 1000, "levels": 20}),

@@ -308,6 +308,11 @@ def to_json(data: Data, decimals: int = 6) -> str:
     return json.dumps(rounded, separators=(",", ":"))
 
 
+def to_csv(headings: list[str], row_format: str, cells: Any) -> bytes:
+    rows = f"{row_format}\n" * len(cells) % tuple(cells.ravel().tolist())
+    return f"{','.join(headings)}\n{rows}".encode()
+
+
 def write_folder(folder: Path) -> Path:
     """Writes NAME.stan and NAME.json for each program."""
     folder.mkdir(parents=True, exist_ok=True)
