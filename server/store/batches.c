@@ -46,7 +46,7 @@ typedef struct {
     const char *id;
     Arena *arena;
     BatchInfo *batch;
-    int64_t *counts; /* or NULL */
+    int64_t *counts; /* NULL if they are not wanted, or have been found */
 } Lookup;
 
 static bool take_count(void *counts, DbRow *row, Error *error) {
@@ -57,9 +57,24 @@ static bool take_count(void *counts, DbRow *row, Error *error) {
     return true;
 }
 
+static bool take_final_counts(void *context, DbRow *row, Error *error) {
+    (void)error;
+    Lookup *lookup = context;
+    static const JobState states[] = {JOB_DONE, JOB_FAILED, JOB_CANCELLED, JOB_TIMED_OUT};
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        lookup->counts[states[i]] = db_int(row, (int)i);
+    lookup->counts = NULL;
+    return true;
+}
+
 static bool look_up(void *context, Db *db, Error *error) {
-    const Lookup *lookup = context;
+    Lookup *lookup = context;
     return find_batch(db, lookup->id, lookup->arena, lookup->batch, error) &&
+           (!lookup->counts ||
+            db_query(db,
+                     "SELECT n_done, n_failed, n_cancelled, n_timed_out FROM batches "
+                     "WHERE seq = $1 AND finished_ms IS NOT NULL AND n_done IS NOT NULL",
+                     DB_ARGS(DB_INT(lookup->batch->key)), take_final_counts, lookup, error)) &&
            (!lookup->counts ||
             db_query(db, "SELECT state, count(*) FROM jobs WHERE batch = $1 GROUP BY state",
                      DB_ARGS(DB_INT(lookup->batch->key)), take_count, lookup->counts, error));
@@ -114,10 +129,15 @@ bool store_list_results(Store *store, int64_t batch_key, int64_t after, int64_t 
     return ok;
 }
 
+#define COUNT_ITEMS(state) \
+    ", n_" state " = (SELECT count(*) FROM jobs WHERE batch = $1 AND state = '" state "')"
+#define COUNT_ENDED \
+    COUNT_ITEMS("done") COUNT_ITEMS("failed") COUNT_ITEMS("cancelled") COUNT_ITEMS("timed_out")
+
 bool batch_end_if_due(Db *db, int64_t batch_key, Error *error) {
     return db_execute(db,
-                      "UPDATE batches SET finished_ms = $2, expires_ms = $2 + ttl_ms "
-                      "WHERE seq = $1 AND finished_ms IS NULL AND NOT EXISTS "
+                      "UPDATE batches SET finished_ms = $2, expires_ms = $2 + ttl_ms" COUNT_ENDED
+                      " WHERE seq = $1 AND finished_ms IS NULL AND NOT EXISTS "
                       "(SELECT 1 FROM jobs WHERE batch = $1 AND place IS NULL)",
                       DB_ARGS(DB_INT(batch_key), DB_INT(timestamp_now())), error);
 }

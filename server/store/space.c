@@ -27,10 +27,11 @@ static bool take_deleted(void *context, DbRow *row, Error *error) {
     return true;
 }
 
-/* The update locks the batch, so that of two daemons that end its last items one sees both gone. */
+/* The update also locks the batch, so that of two daemons that end its last items one sees both
+ * gone. */
 static bool leave_batch(Db *db, int64_t batch, Error *error) {
-    return db_execute(db, "UPDATE batches SET last_place = last_place WHERE seq = $1",
-                      DB_ARGS(DB_INT(batch)), error) &&
+    return db_execute(db, "UPDATE batches SET n_done = NULL WHERE seq = $1", DB_ARGS(DB_INT(batch)),
+                      error) &&
            batch_end_if_due(db, batch, error);
 }
 

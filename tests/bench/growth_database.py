@@ -87,6 +87,17 @@ LISTS: dict[str, dict[str, str | int]] = {
 }
 
 
+def time_batch_listing(daemon: Daemon, path: Path, items: int) -> Pair:
+    """Ten batches hold the items, which fail at once."""
+    listed = [{"key": str(number), "data": {"sd": -1}} for number in range(items // 10)]
+    for _ in range(10):
+        daemon.fetch("/v1/batches", {"model": {"name": "normal"}, "items": listed})
+    select = "SELECT batch, state, count(*) FROM jobs WHERE batch IS NOT NULL GROUP BY batch, state"
+    with closing(sqlite3.connect(path)) as database:
+        theirs = measure(lambda: json.dumps(database.execute(select).fetchall()))
+    return measure(lambda: daemon.fetch("/v1/batches"), daemon), theirs
+
+
 def time_small_jobs(daemon: Daemon) -> list[Timing]:
     """Running one, and deleting it."""
     ids: list[str] = []
@@ -108,6 +119,8 @@ def time_database(settings: Settings, jobs: int) -> dict[tuple[str, str], Pair]:
                 for name, query in LISTS.items()
             }
             on_full = [*time_small_jobs(daemon), starting]
+            batches = time_batch_listing(daemon, path, jobs)
+            rows["Listing ten batches, of as many items in all", "`sqlite3`"] = batches
     names = ("A tiny job", "Deleting it", "Start-up")
     for name, ours, theirs in zip(names, on_full, on_empty, strict=True):
         rows[name, "An empty database"] = ours, theirs

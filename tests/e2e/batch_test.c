@@ -90,6 +90,12 @@ static void bad_and_slow_items_fail_alone(void **state) {
     expect_status(
         daemon_post(daemon, "{}", "/v1/jobs/%s/predict?wait=55", reply_string(item, "id")), 200);
 
+    assert_true(reply_number(batch, "counts.failed") == 4 &&
+                reply_number(batch, "counts.timed_out") == 1);
+    expect_status(daemon_delete(daemon, "/v1/jobs/%s", id_of(daemon, id, "bound")), 204);
+    batch = await_batch(daemon, id);
+    assert_true(reply_number(batch, "counts.failed") == 3 && reply_number(batch, "total") == 25);
+
     const char *lean = submit(daemon, QUICK ", 'save': []", "", 1);
     expect_contains(results(daemon, lean, "wait=55"), "\"mean\"");
     expect_problem(

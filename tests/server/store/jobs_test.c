@@ -1,6 +1,9 @@
 /* Jobs and models in the store: adding, listing and leasing them. */
-#include "db/db.h"
+#include "store/batches.h"
+#include "store/internal.h"
 #include "support/store.h"
+
+#include <stdio.h>
 
 static Error error;
 
@@ -27,23 +30,37 @@ static void a_job_and_its_parts_outlive_the_store(void **state) {
     FAILS(store_get_job(f->store, "other", &f->arena, &info, &error), ERROR_NOT_FOUND);
 }
 
+static bool write_first_format(void *context, Db *db, Error *failure) {
+    (void)context;
+    return db_get_format(db, &(int64_t){0}, failure) &&
+           db_script(db, store_migrations[0], failure) && db_set_format(db, 1, failure) &&
+           db_script(db,
+                     "INSERT INTO batches (id, created_ms, finished_ms) VALUES ('night', 1, 2);"
+                     "INSERT INTO jobs (id, state, n_chains, created_ms, label, batch) VALUES "
+                     "('job', 'queued', 1, 1, 'old', NULL), ('item', 'failed', 1, 1, NULL, 1)",
+                     failure);
+}
+
 static void the_first_format_is_upgraded_whole(void **state) {
     Fixture *f = *state;
-    NewJob job = plain_job();
-    job.label = "old";
-    AddedJob added = add_job(f, job);
     store_close(f->store);
+    if (f->postgres)
+        postgres_new_url(f->postgres, f->location);
+    else
+        snprintf(f->location, sizeof f->location, "%s/first", f->folder);
     Db *db = db_open(f->location, DB_WRITER, &error);
-    SUCCEEDS(db && db_script(db, "DROP INDEX jobs_by_label_and_state", &error) &&
-             (f->postgres ? db_script(db, "DELETE FROM mcmcd_format WHERE format > 1", &error)
-                          : db_set_format(db, 1, &error)));
+    SUCCEEDS(db && db_transact(db, write_first_format, NULL, &error));
     db_close(db);
     SUCCEEDS(f->store = store_open(f->location, &error));
+    BatchInfo batch;
+    int64_t counts[JOB_STATE_COUNT];
+    SUCCEEDS(store_count_items(f->store, "night", &f->arena, &batch, counts, &error));
+    assert_true(batch.state == JOB_DONE && counts[JOB_FAILED] == 1 && counts[JOB_DONE] == 0);
     JobPage page;
     JobFilter filter = {&(JobState){JOB_QUEUED}, "old", .limit = 2};
     SUCCEEDS(store_list_jobs(f->store, &filter, &f->arena, &page, &error));
     assert_int_equal(page.count, 1);
-    assert_string_equal(page.jobs[0].id, added.id);
+    assert_string_equal(page.jobs[0].id, "job");
 }
 
 static void a_repeated_key_gives_the_same_job(void **state) {
