@@ -5,9 +5,13 @@ static void require_assignable(Checker *c, const Expr *value, Type to, const cha
     if (type_converts(value->type, to))
         return;
     bool is_narrowing = type_converts(to, value->type);
+    bool is_crosswise = to.array_rank + value->type.array_rank == 0 && type_rank(to) == 1 &&
+                        type_rank(value->type) == 1;
     FAIL(c->front, value->position, "cannot assign %s to '%s', which is %s here%s",
          type_text(c, value->type), name, type_text(c, to),
-         is_narrowing ? "; reals never become integers by themselves" : "");
+         is_narrowing   ? "; reals never become integers by themselves"
+         : is_crosswise ? "; transpose it with '"
+                        : "");
 }
 
 /* The variables of one declaration share their sizes and bounds, which are checked once. */

@@ -177,6 +177,38 @@ static void append_nearest(Front *front, const Overloads *overloads, const Reque
     }
 }
 
+static bool fits_with(Front *front, const Overloads *overloads, const Request *request, int at,
+                      Type type) {
+    Operand *operands =
+        arena_copy(front->scratch, request->operands, request->n_operands * sizeof *operands);
+    operands[at].type = type;
+    for (size_t i = 0; i < overloads->all.count; i++)
+        if (signature_match(overloads->all.items[i].signature,
+                            &(Operands){NULL, operands, request->n_operands})
+                .fits)
+            return true;
+    return false;
+}
+
+/* The usual cures, if one of them makes the call fit. */
+static void append_cure(Front *front, const Overloads *overloads, const Request *request) {
+    Error *error = front->trap.error;
+    const char *name = overloads->name;
+    if (request->n_operands == 2 && (strcmp(name, "min") == 0 || strcmp(name, "max") == 0)) {
+        error_append(error, "; for reals, write f%s", name);
+        return;
+    }
+    for (int i = 0; i < request->n_operands && !request->callbacks; i++) {
+        Type type = request->operands[i].type;
+        if (type.base == BASE_MATRIX &&
+            fits_with(front, overloads, request, i, (Type){BASE_VECTOR, type.array_rank}))
+            error_append(error, "; to_vector() would flatten argument %d", i + 1);
+        else if (type.base != BASE_INT &&
+                 fits_with(front, overloads, request, i, (Type){BASE_INT, type_rank(type)}))
+            error_append(error, "; argument %d must hold integers", i + 1);
+    }
+}
+
 void overloads_refuse(Front *front, const Overloads *overloads, const Request *request) {
     Error *error = front->trap.error;
     const Overloads *callbacks = request->callbacks;
@@ -188,7 +220,9 @@ void overloads_refuse(Front *front, const Overloads *overloads, const Request *r
     for (int i = 0; i < request->n_operands; i++)
         error_append(error, "%s%s", i > 0 || callbacks ? ", " : "",
                      type_name(front->scratch, request->operands[i].type));
-    error_append(error, "); it takes:");
+    error_append(error, ")");
+    append_cure(front, overloads, request);
+    error_append(error, "; it takes:");
     append_nearest(front, overloads, request);
     error->position = request->position;
     trap_rethrow(&front->trap);

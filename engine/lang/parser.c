@@ -2,6 +2,7 @@
 #include "lang/parser.h"
 
 #include "base/suggest.h"
+#include "lang/habits.h"
 
 #include <string.h>
 
@@ -29,14 +30,31 @@ static const char *describe_token(const Parser *p) {
                         MIN(token->length, 64), token->start);
 }
 
+/* Another language's operator is two of Stan's, and parsing stops at the second or just after. */
+static const char *advice_at_token(const Parser *p) {
+    Arena *arena = p->front->scratch;
+    if (p->token.word)
+        return habit_advice(arena, HABIT_SYNTAX, p->token.word);
+    const char *advice = "";
+    for (int back = 1;
+         back <= MIN(2, p->token.position.column - 1) && !*advice && p->consumed == p->token.start;
+         back++)
+        advice =
+            habit_advice(arena, HABIT_SYNTAX, arena_printf(arena, "%.2s", p->token.start - back));
+    return advice;
+}
+
 void parser_fail_expected(Parser *p, const char *what) {
     FAIL(p->front, p->token.kind == TOKEN_END ? p->previous_end : p->token.position,
-         "expected %s, but found %s", what, describe_token(p));
+         "expected %s, but found %s%s", what, describe_token(p), advice_at_token(p));
 }
 
 void parser_expect(Parser *p, TokenKind kind, const char *context) {
     if (parser_accept(p, kind))
         return;
+    if (kind == TOKEN_CLOSE_PAREN && p->token.kind == TOKEN_ASSIGN)
+        FAIL(p->front, p->token.position,
+             "'=' cannot stand here: compare with '==', and give arguments without names");
     /* What is missing from the end of a line is shown there, not at the next line's start. */
     if (p->token.position.line > p->previous_end.line)
         p->token.position = p->previous_end;

@@ -2,10 +2,10 @@
 #include "lang/checker.h"
 
 #include "base/suggest.h"
+#include "lang/habits.h"
 #include "lib/library.h"
 
 #include <string.h>
-#include <strings.h>
 
 static const struct {
     const char *name, *today;
@@ -18,28 +18,6 @@ static const struct {
     {"binomial_coefficient_log", "'lchoose'"},
     {"cov_exp_quad", "'gp_exp_quad_cov'"},
     {"fabs", "'abs'"},
-};
-
-/* Distributions as R, BUGS and PyMC name them. */
-static const struct {
-    const char *name, *stans;
-} FOREIGN[] = {
-    {"dnorm", "normal(mu, sigma), which takes a standard deviation, not a precision"},
-    {"dlnorm", "lognormal(mu, sigma), which takes a standard deviation, not a precision"},
-    {"dt", "student_t(nu, mu, sigma)"},
-    {"t", "student_t(nu, mu, sigma)"},
-    {"dunif", "uniform(alpha, beta)"},
-    {"dexp", "exponential(beta)"},
-    {"dpois", "poisson(lambda)"},
-    {"dbern", "bernoulli(theta)"},
-    {"dbin", "binomial(N, theta)"},
-    {"dbinom", "binomial(N, theta)"},
-    {"dcat", "categorical(theta)"},
-    {"dmnorm", "multi_normal(mu, Sigma), or multi_normal_prec(mu, Omega)"},
-    {"gaussian", "normal(mu, sigma)"},
-    {"laplace", "double_exponential(mu, sigma)"},
-    {"negative_binomial", "neg_binomial_2(mu, phi)"},
-    {"truncated_normal", "normal(mu, sigma) T[low, high]"},
 };
 
 static const char *const DISTRIBUTION_SUFFIXES[] = {"_lpdf",  "_lpmf", "_lcdf",
@@ -123,12 +101,17 @@ static void offer_user_functions(Checker *c, Suggestion *near, const Name *name,
 }
 
 static _Noreturn void refuse_with_nearest(Checker *c, const Expr *e, bool as_distribution) {
+    const char *kind = as_distribution ? "distribution" : "function";
+    const char *advice = habit_advice(
+        c->front->scratch, as_distribution ? HABIT_DISTRIBUTION : HABIT_FUNCTION, e->text);
+    if (*advice)
+        FAIL(c->front, e->position, "unknown %s '%s'%s", kind, e->text, advice);
     Suggestion near = {.word = e->text};
     offer_user_functions(c, &near, c->front->names, as_distribution);
     Functions library = library_all(c->front->scratch);
     for (size_t i = 0; i < library.count; i++)
         offer_function(c, &near, library.rows[i].name, as_distribution);
-    refuse_unknown(c, e, as_distribution ? "distribution" : "function", &near);
+    refuse_unknown(c, e, kind, &near);
 }
 
 /* A known distribution, with a suffix that it lacks or with none. */
@@ -155,19 +138,6 @@ void refuse_function(Checker *c, const Expr *e) {
     refuse_with_nearest(c, e, false);
 }
 
-static void refuse_if_foreign(Checker *c, const Expr *e) {
-    for (size_t i = 0; i < COUNT_OF(FOREIGN); i++)
-        if (strcasecmp(e->text, FOREIGN[i].name) == 0)
-            FAIL(c->front, e->position, "unknown distribution '%s'; Stan has %s", e->text,
-                 FOREIGN[i].stans);
-    if (strncasecmp(e->text, "half", strlen("half")) == 0)
-        FAIL(
-            c->front, e->position,
-            "unknown distribution '%s'; declare the variable with <lower=0>, and give it the whole "
-            "distribution, such as normal(0, 1)",
-            e->text);
-}
-
 void refuse_distribution(Checker *c, const Expr *e) {
     const char *name = e->text;
     Suffix suffix = suffix_of(name);
@@ -185,6 +155,5 @@ void refuse_distribution(Checker *c, const Expr *e) {
              "densities that end in _log were removed from Stan; rename '%s_log' to '%s_lpdf', or "
              "to '%s_lpmf' for integers",
              name, name, name);
-    refuse_if_foreign(c, e);
     refuse_with_nearest(c, e, true);
 }

@@ -87,6 +87,13 @@ const char **input_declared_names(Arena *arena, const StanProgram *program, Bloc
     return names;
 }
 
+static bool check_not_empty(Bytes part, const char *name, Error *error) {
+    if (!part.data || part.size > 0)
+        return true;
+    error_set(error, ERROR_MALFORMED, "the part %s is an empty file", name);
+    return error_at_field(error, "%s", name);
+}
+
 static bool check_given_once(const cJSON *root, const char *key, Bytes part, Error *error) {
     if (!part.data || !field_member(root, key))
         return true;
@@ -159,11 +166,7 @@ static bool read_json_data(Arena *arena, Arena *scratch, const cJSON *object, Gi
 
 bool input_read_given(Arena *arena, Arena *scratch, const cJSON *root, Bytes part,
                       const SpecLimits *limits, GivenData *given, Error *error) {
-    if (part.data && part.size == 0) {
-        error_set(error, ERROR_MALFORMED, "the part data is an empty file");
-        return error_at_field(error, "data");
-    }
-    if (!check_not_a_path(part, "data", ERROR_DATA, error))
+    if (!check_not_empty(part, "data", error) || !check_not_a_path(part, "data", ERROR_DATA, error))
         return false;
     bool is_table = tabular_is(part);
     const cJSON *object = field_member(root, "data");
@@ -236,7 +239,8 @@ static bool read_with(Arena *arena, Arena *scratch, const cJSON *root, const Spe
                       const SpecLimits *limits, Store *store, ModelInput *input, Error *error) {
     *input = (ModelInput){.key = "stan"};
     ModelChoice choice = {.source = request->model, .field = "model"};
-    if (!check_given_once(root, "model", request->model, error))
+    if (!check_given_once(root, "model", request->model, error) ||
+        !check_not_empty(request->model, "model", error))
         return false;
     if (!request->model.data &&
         !look_up_model(scratch, field_member(root, "model"), store, input, &choice, error))

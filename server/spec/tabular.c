@@ -19,7 +19,9 @@ bool tabular_is(Bytes part) {
         at++;
     while (at < end && isspace(end[-1]))
         end--;
-    return at < end && *at != '{' && (*at != '[' || end[-1] != ']');
+    /* A comment before JSON is then refused as what it is. */
+    return at < end && *at != '{' && (*at != '[' || end[-1] != ']') &&
+           (*at != '/' || end[-1] != '}');
 }
 
 static bool read_choices(Arena *arena, const cJSON *root, const char *key, Choices *choices,

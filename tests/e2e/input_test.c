@@ -104,6 +104,10 @@ static void wrong_settings_are_refused_with_their_place(void **state) {
             daemon_printf(*state, COIN ", 'data': {'y': 1}, %s", cases[i].members);
         expect_problem(submit(*state, members), 422, cases[i].field, cases[i].words);
     }
+    const Reply *job = submit(
+        *state, "'model': {'stan': 'parameters { real<lower=0> s; real m; }'}, 'init': {'s': -1}");
+    expect_contains(reply_string(job, "error.detail"),
+                    "cannot start at its initial values: s is -1");
     expect_problem(submit(*state, ""), 422, "model", "required");
     expect_problem(submit(*state, "'model': {'name': 'nromal'}"), 422, "model.name", "normal");
     expect_problem(submit(*state, "'model': {'stan': 'models/coin.stan'}"), 422, "model.stan",

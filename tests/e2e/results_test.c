@@ -1,4 +1,5 @@
 /* Summaries, draws and diagnostics; stored models and densities. */
+#include "support/fit.h"
 #include "support/suite.h"
 
 #define MODEL                                                                           \
@@ -50,6 +51,28 @@ static void summaries_come_as_csv_and_text(void **state) {
     for (int row = 0; row < 8; row++, line += width + 1)
         assert_int_equal(strcspn(line, "\n"), width);
     expect_contains(line, "verdict: warning\n");
+}
+
+static void a_warning_keeps_the_layout_of_the_line_that_it_quotes(void **state) {
+    const char *id = reply_string(
+        daemon_fit(*state, daemon_json(*state, "{'model': {'stan': 'generated quantities { int n = "
+                                               "poisson_rng(-1); }'}, 'draws': 5}")),
+        "id");
+    expect_contains(daemon_get(*state, "/v1/jobs/%s/summary.txt", id)->body,
+                    "\n 1 | generated quantities { int n = poisson_rng(-1); }\n   |   ");
+    expect_problem(daemon_get(*state, "/v1/jobs/%s/draws", id), 404, NULL, "/draws.csv?");
+}
+
+/* One draw in forty fails, so a few replays would often find no cause. */
+static void a_rare_failure_of_a_generator_is_explained(void **state) {
+    for (int seed = 1; seed <= 5; seed++) {
+        const char *job = daemon_json(
+            *state,
+            "{'model': {'stan': 'generated quantities { int n = poisson_rng(normal_rng(2, 1)); "
+            "}'}, 'chains': 1, 'draws': 400, 'seed': %d}",
+            seed);
+        expect_warning(daemon_fit(*state, job), "generated_quantities", "lambda is -");
+    }
 }
 
 /* Long enough to span many blocks of the stream. */
@@ -183,6 +206,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(summaries_answer_in_the_order_asked),
         cmocka_unit_test(summaries_come_as_csv_and_text),
+        cmocka_unit_test(a_warning_keeps_the_layout_of_the_line_that_it_quotes),
+        cmocka_unit_test(a_rare_failure_of_a_generator_is_explained),
         cmocka_unit_test(csv_and_json_hold_the_same_draws),
         cmocka_unit_test(exports_select_rows_and_columns),
         cmocka_unit_test(dropped_draws_are_summarised_but_not_served),

@@ -35,6 +35,12 @@ static void expect_results(Daemon *daemon, const Reply *job, const char *expecte
     assert_string_equal(found, expected);
 }
 
+static void parts_that_are_no_table_or_program_are_told_apart(void **state) {
+    expect_problem(submit(*state, echo, "exports/shops.csv", ""), 422, "data", "-F data=@FILE");
+    expect_problem(submit(*state, echo, "// shops\n{}", ""), 400, NULL, "JSON has no comments");
+    expect_problem(submit(*state, "", "{}", ""), 400, "model", "empty file");
+}
+
 static void files_as_spreadsheets_save_them_give_one_result(void **state) {
     static const char *const tables[] = {
         "shop,x,n\nz\u00e9,1.5,2400\nb,-0.125,1\nz\u00e9,1234.5,0\n",
@@ -278,6 +284,7 @@ static void the_walk_through_works(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(parts_that_are_no_table_or_program_are_told_apart),
         cmocka_unit_test(files_as_spreadsheets_save_them_give_one_result),
         cmocka_unit_test(the_alphabet_never_ranks_labels),
         cmocka_unit_test(what_would_be_a_guess_is_refused_at_its_cell),
