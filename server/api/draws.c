@@ -155,11 +155,8 @@ bool export_draws(Request *request, const ExportForm *form, Error *error) {
     export->form = form;
     export->end = form->end;
     export->store = app->store;
-    export->committed = ARENA_NEW(&request->arena, uint64_t, export->job.n_chains);
-    if (!export->committed)
-        return out_of_memory(error);
-    if (!store_count_draws(app->store, export->job.key, export->job.n_chains, export->committed,
-                           error) ||
+    size_t total;
+    if (!(export->committed = columns_count_draws(request, &export->job, &total, error)) ||
         (form->prepare && !form->prepare(request, export, error)))
         return false;
     request->response.content_type = form->content_type;

@@ -68,7 +68,8 @@ bool db_query(Db *, const char *sql, const DbValue *arguments, DbVisitor *, void
 bool db_execute(Db *, const char *sql, const DbValue *arguments, Error *);
 /* For a query that yields one row of one integer; with no row, *value is left as it is. */
 bool db_query_int(Db *, const char *sql, const DbValue *arguments, int64_t *value, Error *);
-/* The rows that the last statement changed. */
+/* The rows that the last statement changed; 0 if the transaction has failed and is yet to say so.
+ */
 int64_t db_changes(Db *);
 /* Runs several statements that have no parameters. */
 bool db_script(Db *, const char *sql, Error *);

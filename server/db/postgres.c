@@ -179,6 +179,7 @@ static PGresult *collect(Postgres *pg) {
     PQexitPipelineMode(pg->connection);
     if (pg->failure.kind != ERROR_NONE) {
         PQclear(last);
+        pg->changes = 0;
         return NULL;
     }
     if (last)
