@@ -24,7 +24,7 @@ typedef struct {
      * expectation as `acceptance`, and less noise. */
     double balanced_acceptance;
     double energy_rise; /* for the pooled warm-up too: the most along the trajectory */
-    int most_parts;     /* and the most into which a step was split */
+    double split_rise;  /* and the most that a step would have added, had it not been split */
     double energy;      /* Hamiltonian kernels only */
     double columns[SAMPLER_MAX_COLUMNS - 1]; /* those after lp__ */
 } Transition;

@@ -8,9 +8,9 @@
 
 /* Varying the step keeps trajectories from resonating with the posterior's periods. */
 #define STEP_JITTER 0.1
-/* This share of trajectories, chosen at random, stop at a quarter turn. The rest go on to their
- * U-turn, and keep a chain from sticking in a tail. */
-#define SHORT_SHARE 0.875
+/* This share of trajectories, chosen at random, stop at a quarter turn unless their energy is high.
+ * The others go on to their U-turn, and so reach and leave the tails. */
+#define SHORT_SHARE 0.9375
 
 typedef struct {
     Warmup warmup;
@@ -90,13 +90,18 @@ static int quarter_turn_depth(const Chain *chain) {
 
 static TreePlan plan_trajectory(Chain *chain, double step_size, double kinetic) {
     const Warmup *warmup = chain->kernel;
-    int max_depth = warmup_depth_limit(chain, (int)settings_of(chain)->max_depth);
-    int enough = quarter_turn_depth(chain);
-    if (enough < max_depth && rng_chance(&chain->rng, SHORT_SHARE, 1))
-        max_depth = enough;
+    TreePlan plan = {.stride = warmup_stride(chain, step_size),
+                     .max_depth = warmup_depth_limit(chain, (int)settings_of(chain)->max_depth),
+                     .short_depth = quarter_turn_depth(chain),
+                     .high_energy = -INFINITY};
+    if (plan.short_depth < plan.max_depth && rng_chance(&chain->rng, SHORT_SHARE, 1))
+        plan.high_energy = warmup->high_energy;
     /* A chain that is still on its way down changes its energy too fast for either. */
-    bool has_met = warmup->stage > STAGE_ALONE;
-    return (TreePlan){warmup_stride(chain, step_size), max_depth, has_met, has_met ? kinetic : 0};
+    if (warmup->stage > STAGE_ALONE) {
+        plan.may_split = true;
+        plan.kinetic = kinetic;
+    }
+    return plan;
 }
 
 /* Several trajectories report their mean acceptance, all their steps, and the worst of the rest.
@@ -143,8 +148,11 @@ static bool transition(Chain *chain, Transition *result, Error *error) {
 
 static void visit(Chain *chain, Codec *codec) {
     warmup_visit(chain, codec);
-    if (codec->version >= 2)
-        codec_double(codec, &((Nuts *)chain->kernel)->kinetic);
+    if (codec->version < 2)
+        return;
+    Nuts *nuts = chain->kernel;
+    codec_double(codec, &nuts->warmup.high_energy);
+    codec_double(codec, &nuts->kinetic);
 }
 
 static void describe(Chain *chain, ChainFacts *facts) {

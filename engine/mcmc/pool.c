@@ -18,6 +18,8 @@
 #define NORMAL_MISSES 0.05
 #define MAX_NORMAL_MISSES 0.25
 #define SINGLE_STEP_MISSES 0.13
+/* A normal posterior's energy has mean dim / 2 - lp and variance dim. This far above is high. */
+#define HIGH_ENERGY_SDS 2
 #define STEP_CUT 0.8
 #define MAX_RAISED_TARGET 0.97
 /* So many rough trajectories come from a wall of rejected points, which no step is small enough
@@ -61,15 +63,18 @@ Metric pool_fit_metric(Group group, Arena *scratch) {
 }
 
 void pool_step(Group group) {
-    double mean = 0;
-    for (size_t c = 0; c < group.count; c++)
+    double mean = 0, level = 0, dim = (double)group.chains[0]->dim;
+    for (size_t c = 0; c < group.count; c++) {
         mean += warmup_of(group.chains[c])->averaging.log_average / (double)group.count;
-    double allowed = fmin(NORMAL_MISSES * sqrt((double)group.chains[0]->dim), MAX_NORMAL_MISSES);
+        level += chain_level(group.chains[c]) / (double)group.count;
+    }
+    double allowed = fmin(NORMAL_MISSES * sqrt(dim), MAX_NORMAL_MISSES);
     bool near_normal =
         exp(mean) > NORMAL_STEP * QUARTER_STEP && 1 - group_acceptance(group) < allowed;
     for (size_t c = 0; c < group.count; c++) {
         Warmup *warmup = warmup_of(group.chains[c]);
         group.chains[c]->step_size = MIN(exp(mean), 2 * dual_averaging_result(&warmup->averaging));
+        warmup->high_energy = 0.5 * dim - level + HIGH_ENERGY_SDS * sqrt(dim);
         warmup->near_normal = near_normal && warmup->matched;
     }
 }

@@ -9,7 +9,7 @@
 /* Changes no chain, so it may be interrupted. The result lives in `scratch`. */
 Metric pool_fit_metric(Group, Arena *scratch);
 /* The geometric mean, but no chain gets much more than it found for itself. Also decides whether
- * the posterior is near normal. */
+ * the posterior is near normal, and what energy is high. */
 void pool_step(Group);
 /* Takes smaller steps after rough trajectories, or changes stride; true if it did either. */
 bool pool_revise_step(Group);

@@ -21,6 +21,8 @@ typedef struct {
     uint64_t held;   /* the points that this span and those under it need */
     double weight;   /* the sum of exp(initial energy - energy) */
     const double *sum;
+    double top_energy; /* the highest among its points */
+    int depth;
 } Span;
 
 struct Tree {
@@ -35,10 +37,9 @@ typedef struct {
     Tree *tree;
     Integrator integrator;
     const Dynamics *loops;
-    Stride stride;
-    bool may_split;
+    TreePlan plan;
     double initial_energy;
-    double acceptance_sum, balanced_sum, energy_rise;
+    double acceptance_sum, balanced_sum, energy_rise, split_rise;
     int64_t points;
 } Walk;
 
@@ -62,7 +63,7 @@ static uint64_t points_of(const Span *span) {
     return (uint64_t)1 << span->first | (uint64_t)1 << span->last | (uint64_t)1 << span->pick;
 }
 
-/* Extends the span at `place` by the one above it, and says whether they make a U-turn. */
+/* Extends the span at `place` by the one above it, and says whether they end the trajectory. */
 static bool merge(Walk *walk, int place, bool take_late) {
     Tree *tree = walk->tree;
     Span *early = &tree->stack[place], *late = early + 1;
@@ -75,7 +76,10 @@ static bool merge(Walk *walk, int place, bool take_late) {
     early->pick = take_late ? late->pick : early->pick;
     early->weight += late->weight;
     early->held = points_of(early) | (place ? early[-1].held : 0);
-    return walk->loops->join(walk->integrator.metric->padded, &a, &b, sum);
+    early->top_energy = MAX(early->top_energy, late->top_energy);
+    early->depth++;
+    return (early->depth >= walk->plan.short_depth && early->top_energy < walk->plan.high_energy) ||
+           walk->loops->join(walk->integrator.metric->padded, &a, &b, sum);
 }
 
 /* Takes one step from the end of the span under `place`, and puts the new point there. */
@@ -86,13 +90,16 @@ static Growth push_point(Walk *walk, int place) {
     Particle *point = &tree->pool[index];
     const Particle *from = &tree->pool[under->last];
     Integrator *integrator = &walk->integrator;
-    if (!leapfrog(integrator->chain, integrator->metric, walk->stride, from, point,
+    if (!leapfrog(integrator->chain, integrator->metric, walk->plan.stride, from, point,
                   integrator->error))
         return FAILED;
     integrator->steps++;
     walk->points++;
-    bool is_whole = !walk->may_split || fabs(point->energy - from->energy) <= WHOLE_STEP_ENERGY;
-    Split split = is_whole ? SPLIT_DONE : split_step(integrator, walk->stride, from, point);
+    bool is_whole =
+        !walk->plan.may_split || fabs(point->energy - from->energy) <= WHOLE_STEP_ENERGY;
+    if (!is_whole)
+        walk->split_rise = MAX(walk->split_rise, point->energy - from->energy);
+    Split split = is_whole ? SPLIT_DONE : split_step(integrator, walk->plan.stride, from, point);
     if (split != SPLIT_DONE)
         return split == SPLIT_FAILED ? FAILED : TURNED;
     double log_weight = walk->initial_energy - point->energy;
@@ -105,7 +112,8 @@ static Growth push_point(Walk *walk, int place) {
     walk->acceptance_sum += acceptance;
     walk->balanced_sum += 2 * acceptance / (1 + weight);
     uint64_t held = under->held | (uint64_t)1 << index;
-    tree->stack[place] = (Span){index, index, index, held, weight, point->momentum};
+    tree->stack[place] =
+        (Span){index, index, index, held, weight, point->momentum, point->energy, 0};
     return GREW;
 }
 
@@ -131,7 +139,7 @@ static void reverse(Walk *walk) {
     int first = whole->first;
     whole->first = whole->last;
     whole->last = first;
-    walk->stride = stride_reversed(walk->stride);
+    walk->plan.stride = stride_reversed(walk->plan.stride);
 }
 
 bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, TreePlan plan,
@@ -142,11 +150,10 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, TreePlan pl
     Walk walk = {.tree = tree,
                  .integrator = {chain, metric, &tree->spare, .error = error},
                  .loops = SIMD_CHOOSE(dynamics),
-                 .stride = plan.stride,
-                 .may_split = plan.may_split,
+                 .plan = plan,
                  .initial_energy = origin->energy};
     Span *whole = tree->stack, *half = whole + 1;
-    *whole = (Span){.held = 1, .weight = 1, .sum = origin->momentum};
+    *whole = (Span){.held = 1, .weight = 1, .sum = origin->momentum, .top_energy = origin->energy};
 
     uint64_t reversals = rng_bits(&chain->rng);
     Growth growth = GREW;
@@ -170,8 +177,8 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, TreePlan pl
     transition->acceptance = walk.acceptance_sum / (double)walk.points;
     transition->balanced_acceptance = walk.balanced_sum / (double)walk.points;
     transition->energy_rise = walk.energy_rise;
-    transition->most_parts = walk.integrator.most_parts;
-    transition->divergent = growth == DIVERGED || transition->most_parts >= DIVERGENT_PARTS;
+    transition->split_rise = walk.split_rise;
+    transition->divergent = growth == DIVERGED || walk.integrator.most_parts >= DIVERGENT_PARTS;
     transition->hit_max_depth = growth == GREW;
     transition->energy = draw->energy;
     *result = (TreeResult){depth, walk.integrator.steps, draw->kinetic};

@@ -12,7 +12,10 @@ Tree *tree_new(const Metric *, int max_depth, Arena *);
 
 typedef struct {
     Stride stride;
-    int max_depth;  /* no more than the tree was made for */
+    int max_depth; /* no more than the tree was made for */
+    /* A stretch of this depth counts as a U-turn, unless one of its points has `high_energy`. */
+    int short_depth;
+    double high_energy;
     bool may_split; /* its steps, as split.h says */
     double kinetic; /* that of the last transition's draw, for overrelax.h; or 0 */
 } TreePlan;

@@ -17,8 +17,6 @@
 /* A rise in energy that foretells divergences; a smaller one counts once there have been any. */
 #define ROUGH_ENERGY 50
 #define STILL_ROUGH_ENERGY 15
-/* Until then, so does a step that splits into this many parts. */
-#define ROUGH_PARTS 4
 /* Optimising goes on while a few iterations gain this much, and this much more a dimension. */
 #define APPROACH_GAIN 20
 #define APPROACH_GAIN_PER_DIM 5
@@ -58,6 +56,7 @@ bool warmup_create(Chain *chain, WarmupSettings settings, Error *error) {
     settings.matched_stride = settings.matched_stride && chain->warmup > 0;
     *warmup = (Warmup){.settings = settings,
                        .repeats = 1,
+                       .high_energy = INFINITY,
                        .stage = STAGE_FAR,
                        .target_accept = settings.target_accept};
     warmup->metric = metric_new(chain->arena, chain->dim, max_rank(settings.metric, chain->dim));
@@ -173,10 +172,9 @@ static void refit_alone(Warmup *warmup, int64_t iteration) {
 /* Steps that adaptation has only tried out, well above their average, say nothing. */
 static bool is_rough(const Chain *chain, const Transition *transition) {
     const Warmup *warmup = chain->kernel;
-    bool is_sharp =
-        warmup_is_wary(warmup)
-            ? transition->divergent || transition->energy_rise > STILL_ROUGH_ENERGY
-            : transition->most_parts >= ROUGH_PARTS || transition->energy_rise > ROUGH_ENERGY;
+    bool is_sharp = warmup_is_wary(warmup)
+                        ? transition->divergent || transition->energy_rise > STILL_ROUGH_ENERGY
+                        : MAX(transition->energy_rise, transition->split_rise) > ROUGH_ENERGY;
     return is_sharp &&
            (warmup->stage == STAGE_STEP ||
             (warmup->averaging.count >= FIRST_TRIALS &&

@@ -210,7 +210,7 @@ static void damaged_checkpoints_are_refused(void **state) {
     for_each_sampler(check_damage);
 }
 
-/* Version 1 of a NUTS chain lacks the last number, its kinetic energy. */
+/* Version 1 of a NUTS chain lacks the last two numbers. */
 static void checkpoints_of_the_first_version_resume(void **state) {
     (void)state;
     SamplerSettings *sampler = test_sampler("nuts");
@@ -224,7 +224,7 @@ static void checkpoints_of_the_first_version_resume(void **state) {
         assert_true(chain_save(chain_set_chain(old.set, c), &saved, &run.error));
         saved.bytes[0] = 1;
         assert_true(chain_load(chain_set_chain(run.set, c), saved.bytes,
-                               saved.size - sizeof(double), &run.error));
+                               saved.size - 2 * sizeof(double), &run.error));
         assert_true(chain_iteration(chain_set_chain(run.set, c)) > 40);
         free(saved.bytes);
     }

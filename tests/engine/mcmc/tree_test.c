@@ -27,6 +27,7 @@ enum { DEPTH = 3, REACH = (1 << DEPTH) - 1, ORBIT_LENGTH = 3 * REACH + 2, MAX_CH
 /* A fixed orbit, and one path through the tree's random choices. */
 typedef struct {
     double momenta[ORBIT_LENGTH][2], energies[ORBIT_LENGTH];
+    int short_depth;
     uint64_t reversals;
     bool choices[MAX_CHOICES];
     int made;
@@ -137,7 +138,7 @@ static int tear_down(void **state) {
 }
 
 static bool controlled_transition(Chain *chain, Transition *transition, Error *error) {
-    TreePlan plan = {stride_plain(chain->step_size), .max_depth = 6};
+    TreePlan plan = {stride_plain(chain->step_size), .max_depth = 6, .short_depth = 6};
     return controlled_tree_transition(bench.tree, chain, &bench.metric, plan, transition,
                                       &(TreeResult){0}, error);
 }
@@ -172,7 +173,7 @@ static bool next_path(void) {
 /* The exact chance of each place on the orbit after one transition from `start`. */
 static void enumerate(int start, double *chances) {
     Error error;
-    TreePlan plan = {stride_plain(1), .max_depth = DEPTH};
+    TreePlan plan = {stride_plain(1), DEPTH, script->short_depth, .high_energy = 0.5};
     for (script->reversals = 0; script->reversals < 1 << DEPTH; script->reversals++) {
         do {
             script->made = 0;
@@ -187,7 +188,7 @@ static void enumerate(int start, double *chances) {
 
 /* Balance holds for any momenta and energies, so these wander to provoke every kind of U-turn. */
 static bool orbit_is_balanced(Rng *rng) {
-    Script orbit = {0};
+    Script orbit = {.short_depth = 1 + (int)(rng_bits(rng) % DEPTH)};
     script = &orbit;
     double angle = 0;
     for (int i = 0; i < ORBIT_LENGTH; i++) {

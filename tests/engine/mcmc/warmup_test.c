@@ -363,6 +363,33 @@ static void a_chain_in_the_neck_moves_and_says_so(void **state) {
     test_run_free(&run);
 }
 
+/* A standard normal, but for 3% that is ten times as wide. */
+static double contaminated(const TestTarget *self, const double *x, double *gradient) {
+    (void)self;
+    double narrow = 0.97 * exp(-0.495 * x[0] * x[0]), wide = 0.003;
+    gradient[0] = -x[0] * (narrow + 0.01 * wide) / (narrow + wide);
+    return log(narrow + wide) - 0.005 * x[0] * x[0];
+}
+
+/* Chains make about 50 trips, and about 12 if high energy does not prolong a trajectory. */
+static void short_trajectories_still_reach_a_far_tail(void **state) {
+    (void)state;
+    ChainSettings settings = usual(1);
+    settings.draws = 25000;
+    TestRun run = sample(settings, 1, contaminated);
+    int trips = 0;
+    for (size_t c = 0; c < settings.chains; c++) {
+        bool is_away = false;
+        for (int64_t draw = 0; draw < settings.draws; draw++) {
+            double distance = fabs(test_run_row(&run, c, draw)[run.first_output]);
+            trips += !is_away && distance > 8;
+            is_away = distance > (is_away ? 2.5 : 8);
+        }
+    }
+    assert_true(trips > 25);
+    test_run_free(&run);
+}
+
 /* A standard normal with a steep wall at 1. */
 static double walled(const TestTarget *self, const double *x, double *gradient) {
     double lp = density_standard_normal(self, x, gradient), wall = exp(8 * (x[0] - 1));
@@ -400,6 +427,7 @@ int main(void) {
         cmocka_unit_test(a_correlated_normal_ends_with_about_one_step_a_draw),
         cmocka_unit_test(a_funnel_shows_itself),
         cmocka_unit_test(a_chain_in_the_neck_moves_and_says_so),
+        cmocka_unit_test(short_trajectories_still_reach_a_far_tail),
         cmocka_unit_test(divergences_in_warm_up_shorten_the_steps),
     };
     sampler = test_sampler("nuts");
