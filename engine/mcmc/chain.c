@@ -253,10 +253,6 @@ bool chain_is_done(const Chain *chain) {
     return chain->phase == PHASE_SAMPLING && chain->draws >= chain->settings->draws;
 }
 
-int64_t chain_meetings(const Chain *chain) {
-    return chain->meetings;
-}
-
 int64_t chain_iteration(const Chain *chain) {
     return chain->iteration;
 }

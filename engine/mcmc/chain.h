@@ -12,7 +12,7 @@
  * Checkpoints. A chain's saved bytes hold all that it needs; the set has no state of its own.
  * Between two meetings chains are independent, so each may be saved at any time and at its own
  * iteration, parked or not. The one rule: THE CHECKPOINTS THAT ARE LOADED TOGETHER MUST HAVE THE
- * SAME chain_meetings(). A chain without one counts as 0 meetings, and starts afresh. So replace
+ * SAME NUMBER OF MEETINGS. A chain without one counts as 0 meetings, and starts afresh. So replace
  * the stored checkpoints by ones from after a meeting only all at once: either save every chain
  * straight after chain_set_meet, or keep each chain's newest bytes until their counts agree. */
 #pragma once
@@ -76,8 +76,6 @@ ChainStatus chain_advance(Chain *, double *row, Error *);
 
 bool chain_is_parked(const Chain *);
 bool chain_is_done(const Chain *);
-/* Meetings held so far. */
-int64_t chain_meetings(const Chain *);
 /* Transitions so far, in all phases. Cheap, for `report_every`. */
 int64_t chain_iteration(const Chain *);
 /* Draws kept so far. */

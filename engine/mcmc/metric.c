@@ -4,14 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-double *metric_new_vector(const Metric *metric, Arena *arena) {
-    return ARENA_NEW(arena, double, metric->padded);
-}
-
 Metric metric_new(Arena *arena, size_t dim, size_t max_rank) {
     size_t padded = (dim + METRIC_LANES - 1) / METRIC_LANES * METRIC_LANES;
     Metric metric = {.kind = METRIC_UNIT, .dim = dim, .padded = padded, .max_rank = max_rank};
-    metric.scale = metric_new_vector(&metric, arena);
+    metric.scale = ARENA_NEW(arena, double, padded);
     metric.work = ARENA_NEW(arena, double, 2 * padded);
     metric.stretch = ARENA_NEW(arena, double, max_rank + 1);
     metric.rows = arena_alloc(arena, max_rank + 1, padded * sizeof(double));

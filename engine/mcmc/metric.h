@@ -33,7 +33,6 @@ typedef struct {
 
 /* The unit metric. The arena throws when memory runs out. */
 Metric metric_new(Arena *, size_t dim, size_t max_rank);
-double *metric_new_vector(const Metric *, Arena *);
 
 /* `directions` holds `rank` orthonormal rows of `dim`, along which the variance of x / scale is
  * `variances`. Keeps the scale, and takes whichever form is quicker to apply. */
