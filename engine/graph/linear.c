@@ -203,9 +203,8 @@ static Real combine(Graph *g, Real a, double sign, Real b) {
         return extension(g, a, b);
     if (sign < 0 && extends(g, b, a))
         return real_sub(g, real_constant(0), extension(g, b, a));
-    bool exact = g->exact && !real_is_constant(a) && !real_is_constant(b); /* fuse no product */
-    a = as_read(g, a, sign < 0 && (exact || is_choice(real_as_node(g, b))));
-    b = as_read(g, b, sign < 0 && (exact || is_choice(real_as_node(g, a))));
+    a = as_read(g, a, g->stepwise || (sign < 0 && is_choice(real_as_node(g, b))));
+    b = as_read(g, b, g->stepwise || (sign < 0 && is_choice(real_as_node(g, a))));
     if (real_is_constant(a) && real_is_constant(b))
         return real_constant(a.number + sign * b.number);
     uint32_t length = term_count(a) + term_count(b);

@@ -77,6 +77,7 @@ struct Graph {
     Rng *rng;                /* if set, draws happen at once */
     Printer printer;         /* its `write` is cleared once the log is full */
     bool exact;              /* round as the source does, for values that may be compared */
+    bool stepwise;           /* with `exact`: round after each addition too */
     int unroll_limit;        /* iterations of a loop whose condition is a symbol */
     Real watched_size;       /* in an eager graph, a symbol that stands for sizes equal to it */
 

@@ -41,7 +41,7 @@ typedef struct {
     Arena *lasting;
     Printer printer;
     int level;
-    bool exact;             /* even if derivatives are wanted */
+    bool stepwise;
     const Request *request; /* NULL to compile for every point */
     Graph g;
     const Program *program;
@@ -113,7 +113,9 @@ static void run_body(void *context) {
     g->stop = settings->stop;
     g->printer = t->printer;
     bool may_draw = settings->kind == ROUTINE_VALUES;
-    g->exact = may_draw || t->exact || request;
+    g->stepwise =
+        t->stepwise || request; /* so that a gradient passes the checks that its value did */
+    g->exact = may_draw || g->stepwise;
     g->unroll_limit = may_draw ? 0 : FIRST_UNROLL << t->level; /* a retry would draw anew */
     if (request && !wants_derivatives(request)) {
         g->rng = request->rng;
@@ -127,9 +129,9 @@ static void run_body(void *context) {
          *out = ARENA_NEW(&g->tables, Real, settings->n_out);
     graph_add_inputs(g, settings->n_in, request ? request->in : NULL, in);
     settings->body(settings->context, g, in, out);
-    if (!g->exact && graph_rests_on_ties(g)) {
+    if (!g->stepwise && graph_rests_on_ties(g)) {
         graph_close(g);
-        t->exact = true;
+        t->stepwise = true;
         run_body(t);
         return;
     }

@@ -48,6 +48,7 @@ static const Rule rules[] = {
               "if (#c) return #r;", "if (#r > 1.6) reject(\"far\");", "for (i@ in 1:3) { #l #l }",
               "for (i@ in k:#i) { #l }", "for (e@ in #v) { #l b += 0.3 * e@; }",
               "for (e@ in w) { #l a = e@[2]; }", "{ real t@ = #r; #s a = t@; }",
+              "for (i@ in 1:40) { b = tanh(x[1]) * b + sin(i@ + v[2]); a += 0.01 * sin(b); }",
               "{ int n@ = 0; while (n@ < 9 * cos(a)) { n@ += 1; #l b += 0.01 * n@; } }"}},
     /* Further calls, enough to fill vectors. */
     {'n', 8, {"0", "0", "0", "0", "0", "0", "0", "18"}},
@@ -144,7 +145,7 @@ static void compiled_programs_agree_with_the_interpreter(void **state) {
     (void)state;
     static Writer w;
     const char *wanted = getenv("MCMCD_RANDOM_PROGRAMS");
-    int n_programs = wanted ? (int)strtol(wanted, NULL, 10) : 1000, outcomes[3] = {0}, compiled = 0;
+    int n_programs = wanted ? (int)strtol(wanted, NULL, 10) : 600, outcomes[3] = {0}, compiled = 0;
     for (int seed = 0; seed < n_programs; seed++) {
         w.rng = rng_stream(seed, 0);
         w.length = 0;

@@ -81,17 +81,17 @@ model {
 // case: equal multiples of a value and of its cap differ by exactly 0
 parameters { real a; }
 transformed parameters {
-  vector<lower=0>[4] least;
+  vector<lower=0>[5] least;
   {
-    matrix[40, 4] excess;
+    matrix[40, 5] excess;
     for (n in 1:40) {
       real t = 0.7 + 0.1 * n * exp(a), capped = fmin(t, 99 + a);
       excess[n] = [t / 3 - capped / 3, 0.3 * t - 0.3 * capped, abs(t) / 7 - t / 7,
-                   (t / 3)^2 - (capped / 3)^2];
+                   (t / 3)^2 - (capped / 3)^2, (t + 1.1) - (capped + 1.1)];
     }
-    for (j in 1:4) least[j] = min(excess[ : , j]);
+    for (j in 1:5) least[j] = min(excess[ : , j]);
   }
 }
 generated quantities { int zeros = min(least) == 0 && max(least) == 0; }
-// at 0.37: row 0.37 0 0 0 0 1
-// at -1.13: row -1.13 0 0 0 0 1
+// at 0.37: row 0.37 0 0 0 0 0 1
+// at -1.13: row -1.13 0 0 0 0 0 1
