@@ -49,11 +49,18 @@ typedef struct {
     struct {
         WidePointer SIMD_EACH(on);
     } wide;
+    /* Instead of `evaluate`: see graph_table. */
+    const double *table;
+    size_t table_size;
     /* For ODE solvers: like floor, flat between the integers; or like fmod. */
     enum { SHAPE_SMOOTH, SHAPE_STAIRS, SHAPE_SAWTOOTH } shape;
 } Primitive;
 
 Real real_primitive(Graph *, const Primitive *, const Real *arguments);
+
+/* A primitive that gives the cell at an offset from 0, or NaN if there is none. It is only for an
+ * offset that is a symbol, while compiling. NULL if a cell is a symbol, or tables are too many. */
+const Primitive *graph_table(Graph *, const Real *cells, size_t count);
 
 /* A function of many values, such as a factorisation or an ODE solve. It reports failure as NaN
  * outputs, which its caller checks with graph_require_range. */

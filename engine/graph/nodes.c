@@ -83,7 +83,7 @@ unsigned node_smooth_operands(const Graph *g, const Node *node) {
         KERNEL_OPS(X)
 #undef X
     };
-    bool smooth = node->op == OP_PRIMITIVE ? !g->primitives.items[node->primitive]->draw
+    bool smooth = node->op == OP_PRIMITIVE ? g->primitives.items[node->primitive]->evaluate != NULL
                                            : smooth_ops[node->op];
     unsigned all = (1U << node_arity(g, node)) - 1;
     return smooth ? all - (node->op == OP_SELECT) : 0; /* not its condition */

@@ -1,6 +1,8 @@
 /* Indexing, for reading and for assigning. */
 #include "trace/predicate.h"
 
+#include "lib/formula.h"
+
 #include <limits.h>
 
 /* The longest dimension that an index which is a symbol may range over. Without derivatives,
@@ -245,11 +247,42 @@ static inline Real *scalar_cell(Evaluator *ev, const Expr *expr, const Value *wh
     return whole->cells + offset;
 }
 
+/* Reads from a container of constants in one step, where comparing positions would take many.
+ * Recognising the container takes time, so it must not be far larger than those positions. */
+static bool look_up(Evaluator *ev, const Expr *expr, const Value *whole, const Real *indexes,
+                    Real *cell) {
+    enum { FEWEST_POSITIONS = 16, MOST_CELLS_A_POSITION = 32 };
+    Graph *g = evaluator_at(ev, expr->position);
+    double positions = 1;
+    for (int d = 0; d < expr->n_indexes; d++)
+        positions *= real_is_constant(indexes[d]) ? 1 : whole->dims[d];
+    if (g->eager || positions < FEWEST_POSITIONS || whole->size > MOST_CELLS_A_POSITION * positions)
+        return false;
+    int strides[MAX_RANK];
+    value_strides(whole, strides);
+    Real offset = real_constant(0);
+    for (int d = 0; d < expr->n_indexes; d++) {
+        if (real_is_constant(indexes[d]))
+            checked_index(ev, expr, d, indexes[d], whole->dims[d]);
+        else
+            predicate_signal_outside(g, SIGNAL_FATAL, indexes[d], 1, whole->dims[d]);
+        offset = ADD(offset, MUL(strides[d], SUB(indexes[d], 1)));
+    }
+    const Primitive *table =
+        real_is_constant(offset) ? NULL : graph_table(g, whole->cells, whole->size);
+    if (table)
+        *cell = APPLY(*table, offset);
+    return table;
+}
+
 Real eval_indexed_scalar(Evaluator *ev, const Expr *expr) {
     Value whole = eval_indexable(ev, expr->args[0]);
     Real indexes[MAX_RANK];
     if (eval_indexes(ev, expr, indexes))
         return read_cell(ev, expr, *scalar_cell(ev, expr, &whole, indexes));
+    Real cell;
+    if (look_up(ev, expr, &whole, indexes, &cell))
+        return cell;
     Selection *selections = ARENA_NEW(ev->arena, Selection, expr->n_indexes);
     for (int d = 0; d < expr->n_indexes; d++)
         selections[d] = (Selection){indexes[d], 1, NULL};

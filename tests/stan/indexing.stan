@@ -137,3 +137,37 @@ generated quantities {
 parameters { vector[1] x; }
 model { int k; target += x[k]; }
 // at 1: fails an int has that value until it is assigned
+
+// case: interpolation in a long table, by bisection
+functions {
+  real interpolate(real x, vector grid, vector values) {
+    int low = 1, high = rows(grid);
+    while (high - low > 1) {
+      int middle = (low + high) %/% 2;
+      if (grid[middle] <= x) low = middle; else high = middle;
+    }
+    return values[low] + (values[high] - values[low]) * (x - grid[low]) / (grid[high] - grid[low]);
+  }
+}
+transformed data { vector[20000] grid = linspaced_vector(20000, 0, 19999), values = square(grid); }
+parameters { real x; }
+model { for (n in 1:20) target += interpolate(n * x, grid, values) / 20; }
+// at 0.01: lp 0.105
+// at 1.03: lp 152.425
+// at -1: lp -10.5
+
+// case: long tables of two dimensions, at indexes that depend on a parameter
+transformed data {
+  matrix[3, 40] m;
+  array[40, 3] int a;
+  for (i in 1:3) for (j in 1:40) { m[i, j] = 100 * i + j; a[j, i] = 1000 * j + i; }
+}
+parameters { real x; }
+model {
+  int j = x > 9 ? 41 : x > 0 ? 40 : 7;
+  target += x * (m[2, j] + m[1 + (x > 0), j] + a[j, 3]);
+  if (j < 40) target += m[3, j + 30];
+}
+// at 1: lp 40483
+// at -1: lp -6980
+// at 10: fails index 41 in position 2 is out of range for m
