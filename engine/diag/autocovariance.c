@@ -55,12 +55,12 @@ void autocovariance_load(Autocovariance *a, const double *x, size_t m, size_t n)
     a->between = m > 1 ? spread / (double)(m - 1) : 0;
 }
 
-/* Adds batches until `wanted` is known. Where a pass is dear, the second takes all that are left.
- */
+/* Adds batches until `wanted` is known. Where a pass is dear, each takes many more. */
 static void add_direct(Autocovariance *a, size_t wanted) {
     const DiagKernels *kernels = SIMD_CHOOSE(diag_kernels);
-    bool takes_all = a->n_known > 0 && a->m * a->n > CACHED_VALUES;
-    size_t end = whole_batches(takes_all ? MIN(a->n, (size_t)DIRECT_LAGS) : wanted + 1);
+    size_t ahead =
+        a->m * a->n > CACHED_VALUES ? MIN(MIN(4 * a->n_known, a->n), (size_t)DIRECT_LAGS) : 0;
+    size_t end = whole_batches(MAX(ahead, wanted + 1));
     memset(a->direct + a->n_known, 0, (end - a->n_known) * sizeof(double));
     for (size_t j = 0; j < a->m; j++)
         for (size_t i = 0; i < a->n; i += STRETCH_VALUES)
