@@ -15,6 +15,8 @@
 enum { TICKS_IN_A_LEASE = 5 };
 /* And jobs in memory are looked at this often, in case they are late in stopping. */
 #define LOOK_SECONDS 0.1
+/* Of the writer's time, for removing what was deleted while jobs are in memory. */
+#define BUSY_TIDY_SHARE 0.4
 
 void writer_note_write(Runner *runner) {
     runner->is_unsynced = runner->is_unsettled = true;
@@ -65,6 +67,7 @@ typedef struct {
     double next_tick;
     uint64_t commits; /* at the last tick */
     bool may_expire, may_tidy;
+    double tidy_after;
 } Upkeep;
 
 static void tick(Runner *runner, Upkeep *upkeep, double now) {
@@ -81,11 +84,11 @@ static void tick(Runner *runner, Upkeep *upkeep, double now) {
     }
     /* A job inside one long transition still has its time committed, and its lease renewed. */
     commit_all_soon(runner, now - period / 2);
-    *upkeep = (Upkeep){now + period, runner->counters.commits, true, true};
+    *upkeep = (Upkeep){now + period, runner->counters.commits, true, true, upkeep->tidy_after};
 }
 
-/* Does one short step; returns whether there is another. */
-static bool keep_up(Runner *runner, Upkeep *upkeep) {
+/* Does one short step; returns when the next is due. */
+static double keep_up(Runner *runner, Upkeep *upkeep) {
     Error error;
     double now = monotonic_seconds();
     if (now >= upkeep->next_tick)
@@ -95,12 +98,19 @@ static bool keep_up(Runner *runner, Upkeep *upkeep) {
         if (!upkeep->may_expire)
             store_expire_batch(runner->store, timestamp_now(), &upkeep->may_expire, &error);
     }
-    if (upkeep->may_tidy && store_is_untidy(runner->store)) {
+    bool tidies = upkeep->may_tidy && store_is_untidy(runner->store) && now >= upkeep->tidy_after;
+    if (tidies) {
         upkeep->may_tidy = store_tidy(runner->store, &error);
         runner->is_unsynced = runner->is_unsettled = true;
     }
     store_settle(runner->store, false, &error);
-    return upkeep->may_expire || (upkeep->may_tidy && store_is_untidy(runner->store));
+    /* A job needs several rounds of the writer, and should not wait for a step in each. */
+    if (tidies && runner->jobs)
+        upkeep->tidy_after = now + (monotonic_seconds() - now) / BUSY_TIDY_SHARE;
+    if (upkeep->may_expire)
+        return 0;
+    bool is_untidy = upkeep->may_tidy && store_is_untidy(runner->store);
+    return is_untidy ? fmin(upkeep->tidy_after, upkeep->next_tick) : upkeep->next_tick;
 }
 
 /* Adds the changes that have come, and returns whether the runner is stopping. */
@@ -149,9 +159,9 @@ void *writer_main(void *context) {
         bool more = commit_jobs(runner, false);
         bool jobs_wait = admit_jobs(runner, &changes);
         jobs_wait |= feeds_run(runner);
-        more |= keep_up(runner, &upkeep);
+        double upkeep_due = keep_up(runner, &upkeep);
         sharing_flush(runner);
-        until = more ? 0 : upkeep.next_tick;
+        until = more ? 0 : upkeep_due;
         if (jobs_wait || runner->jobs)
             until = fmin(until, monotonic_seconds() + (jobs_wait ? ADMIT_SECONDS : LOOK_SECONDS));
     }
