@@ -100,7 +100,7 @@ static bool read_level(Reader *reader, const cJSON *node, int depth) {
 /* The first element at each level sets the shape that the others must have. */
 static bool read_shape(Reader *reader, const cJSON *node) {
     cJSON row;
-    for (const cJSON *first = node; first && is_list(first);) {
+    for (const cJSON *first = node; is_list(first);) {
         if (reader->rank == MAX_RANK)
             return complain(reader, 0, "has more than %d dimensions", MAX_RANK);
         reader->dims[reader->rank++] = list_length(first);

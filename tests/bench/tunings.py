@@ -34,6 +34,8 @@ def mass_tuning(settings: Settings) -> Report:
     with start_daemon(settings) as daemon:
         for name, job in jobs.items():
             runs = [measure(daemon, job | {"seed": seed}) for seed in SEEDS]
-            *sizes, rhat, gradients, rate = map(statistics.median, zip(*runs, strict=True))
+            *sizes, rhat, gradients, rate = [
+                statistics.median(each) for each in zip(*runs, strict=True)
+            ]
             report.add(name, *map(figure, sizes), f"{rhat:.3f}", figure(gradients), figure(rate))
     return report

@@ -98,7 +98,7 @@ static void nested_lists_give_their_shape_or_the_place_of_their_fault(void **sta
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Arena arena = {0};
         Error error;
-        DataItem item;
+        DataItem item = {0};
         Text text = {0};
         const cJSON *root =
             document_read(&arena, cases[i][0], strlen(cases[i][0]), "", limits, &error);
