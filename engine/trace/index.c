@@ -174,6 +174,14 @@ static bool has_symbol(const Selection *s) {
     return false;
 }
 
+/* The same selection, with this position in place of each symbol. */
+static Selection selection_at(Arena *arena, const Selection *s, int position) {
+    Real *list = s->list ? arena_copy(arena, s->list, s->count * sizeof *list) : NULL;
+    for (int i = 0; list && i < s->count; i++)
+        list[i] = real_is_constant(list[i]) ? list[i] : real_constant(position);
+    return (Selection){real_constant(position), s->count, list};
+}
+
 /* How far apart in the result lie the cells that neighbours in the list of dimension d pick. */
 static int stride_in_result(const Expr *expr, int d, const Value *result) {
     int strides[MAX_RANK], kept = 0;
@@ -201,17 +209,12 @@ static Value read_selected(Evaluator *ev, const Expr *expr, const Value *whole,
     const Real *indexes = given_indexes(&given, &count);
     for (int j = 0; j < count; j++)
         open_enumeration(evaluator_at(ev, expr->position), indexes[j], size);
-    Real *tried = ARENA_NEW(ev->arena, Real, count);
-    Value result = {0};
-    for (int k = 1; k <= size; k++) {
-        for (int j = 0; j < count; j++)
-            tried[j] = real_is_constant(indexes[j]) ? indexes[j] : real_constant(k);
-        selections[d] = (Selection){tried[0], given.count, given.list ? tried : NULL};
+    selections[d] = selection_at(ev->arena, &given, 1);
+    Value first = read_selected(ev, expr, whole, selections),
+          result = value_copy(ev->arena, &first);
+    for (int k = 2; k <= size; k++) {
+        selections[d] = selection_at(ev->arena, &given, k);
         Value element = read_selected(ev, expr, whole, selections);
-        if (k == 1) {
-            result = value_copy(ev->arena, &element);
-            continue;
-        }
         graph_speculate(g, element.size);
         for (int i = 0, stride = stride_in_result(expr, d, &result); i < result.size; i++) {
             Real chosen = real_binary(g, OP_EQUAL, indexes[i / stride % count], real_constant(k));

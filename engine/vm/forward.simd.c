@@ -99,7 +99,7 @@ static void (*const sums[])(const Step *, Machine *, unsigned wanted) = {
 
 static inline void primitive_at(const Step *step, Machine *m, unsigned wanted, Slot i) {
     const Primitive *primitive = step->map.primitive;
-    double *v = m->values, x[MAX_OPERANDS], partials[MAX_OPERANDS] = {0};
+    double *v = m->values, x[MAX_OPERANDS] = {0}, partials[MAX_OPERANDS] = {0};
     for (int k = 0; k < primitive->arity; k++)
         x[k] = v[step->map.in[k].slot + i * step->map.in[k].stride];
     v[step->out + i] = primitive_apply(primitive, m->rng, x, wanted, partials);
