@@ -289,7 +289,8 @@ Real eval_indexed_scalar(Evaluator *ev, const Expr *expr) {
     Selection *selections = ARENA_NEW(ev->arena, Selection, expr->n_indexes);
     for (int d = 0; d < expr->n_indexes; d++)
         selections[d] = (Selection){indexes[d], 1, NULL};
-    return read_selected(ev, expr, &whole, selections).cells[0];
+    Value element = read_selected(ev, expr, &whole, selections);
+    return element.cells[0];
 }
 
 /* Fails unless the value fits a variable, or a part of it, that has this shape. */
