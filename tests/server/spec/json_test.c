@@ -102,10 +102,11 @@ static void nested_lists_give_their_shape_or_the_place_of_their_fault(void **sta
         Text text = {0};
         const cJSON *root =
             document_read(&arena, cases[i][0], strlen(cases[i][0]), "", limits, &error);
-        assert_true(root && data_read_item(&arena, root, &item, &error));
-        if (!item.problem)
+        assert_non_null(root);
+        bool is_read = data_read_numbers(&arena, root, "", &item, &error);
+        if (is_read)
             data_write_item(&text, NULL, &item);
-        assert_string_equal(item.problem ? item.problem_index : text.bytes, cases[i][1]);
+        assert_string_equal(is_read ? text.bytes : error.field, cases[i][1]);
         text_free(&text);
         arena_free(&arena);
     }
