@@ -79,14 +79,28 @@ static bool has_warning(const JobSummary *summary, const char *code) {
     return false;
 }
 
-bool replay_inherit_warnings(Store *store, int64_t job_key, Arena *arena, JobSummary *summary,
+/* The summary of a parent that was stopped may be yet to come. Its chains' reports then say of the
+ * same draws what it would. */
+static bool judge_parent(Store *store, int64_t parent_key, const SamplerSettings *sampler,
+                         const JobLayout *layout, Arena *arena, JobSummary *summary, Error *error) {
+    ChainReport *reports;
+    size_t n_chains;
+    return store_get_reports(store, parent_key, arena, &reports, &n_chains, error) &&
+           (n_chains == 0 || judge_job(sampler, layout, reports, n_chains, arena, summary, error));
+}
+
+bool replay_inherit_warnings(Store *store, int64_t job_key, const SamplerSettings *sampler,
+                             const JobLayout *layout, Arena *arena, JobSummary *summary,
                              Error *error) {
     int64_t parent_key;
-    const JobSummary *parent;
+    const JobSummary *stored;
+    JobSummary judged = *summary;
     if (!store_get_parent(store, job_key, &parent_key, error) ||
-        !store_get_summary(store, parent_key, arena, &parent, error))
+        !store_get_summary(store, parent_key, arena, &stored, error) ||
+        (!stored && !judge_parent(store, parent_key, sampler, layout, arena, &judged, error)))
         return false;
-    for (size_t i = 0; parent && i < parent->n_warnings; i++) {
+    const JobSummary *parent = stored ? stored : &judged;
+    for (size_t i = 0; i < parent->n_warnings; i++) {
         const char *code = parent->warnings[i].code;
         /* These two are about outputs, which the prediction has made afresh. */
         if (strcmp(code, "generated_quantities") != 0 && strcmp(code, "nonfinite") != 0 &&

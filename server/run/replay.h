@@ -17,4 +17,5 @@ ChainReplay replay_source(Replay *);
 size_t replay_memory(const Replay *);
 
 /* Adds to a prediction's summary what its parent's says of the sampling. */
-bool replay_inherit_warnings(Store *, int64_t job_key, Arena *, JobSummary *, Error *);
+bool replay_inherit_warnings(Store *, int64_t job_key, const SamplerSettings *, const JobLayout *,
+                             Arena *, JobSummary *, Error *);

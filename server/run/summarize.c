@@ -97,8 +97,8 @@ static bool judge(Summing *summing, Error *error) {
     return judge_job(job->spec->sampler, job->layout, job->reports, job->claim.n_chains,
                      &summing->arena, &summing->summary, error) &&
            (!job->spec->parent.id ||
-            replay_inherit_warnings(job->runner->store, job->claim.lease.key, &summing->arena,
-                                    &summing->summary, error));
+            replay_inherit_warnings(job->runner->store, job->claim.lease.key, job->spec->sampler,
+                                    job->layout, &summing->arena, &summing->summary, error));
 }
 
 static void conclude(Summing *summing) {

@@ -301,6 +301,31 @@ static void built_ins_predict_and_cross_validate(void **state) {
     }
 }
 
+static void relaunch(Daemon *daemon, const char *workers) {
+    daemon_terminate(daemon);
+    daemon->options[1] = workers;
+    daemon_launch(daemon);
+}
+
+static void a_prediction_warns_even_if_it_overtakes_its_parents_summary(void **state) {
+    (void)state;
+    Daemon *daemon = daemon_start("--workers", "1", "--max-active", "1", NULL);
+    const char *parent = daemon_submit(
+        daemon,
+        daemon_json(daemon,
+                    "{'model': {'stan': 'parameters { real x; } model { target += x < 1 ? "
+                    "-square(x) : -1e9; }'}, 'chains': 1, 'draws': 1e6, 'thin': 100, 'seed': 1}"));
+    await_progress(daemon, parent, "chains.0.draws", 20);
+    relaunch(daemon, "0");
+    expect_status(daemon_post(daemon, "", "/v1/jobs/%s/cancel", parent), 200);
+    const Reply *queued =
+        expect_status(daemon_post(daemon, "{}", "/v1/jobs/%s/predict", parent), 202);
+    relaunch(daemon, "1");
+    expect_contains(daemon_await(daemon, reply_string(queued, "id"))->body,
+                    "\"code\":\"divergences\"");
+    daemon_stop(daemon);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(new_rows_meet_the_stored_draws),
@@ -314,6 +339,7 @@ int main(void) {
         cmocka_unit_test(it_outlives_its_parent_and_restarts),
         cmocka_unit_test(a_retry_gives_the_same_prediction),
         cmocka_unit_test(built_ins_predict_and_cross_validate),
+        cmocka_unit_test(a_prediction_warns_even_if_it_overtakes_its_parents_summary),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
 }
