@@ -85,6 +85,9 @@ typedef struct {
 /* Runs at once if every input is constant. */
 void graph_block(Graph *, const Block *, const Real *in, Real *out);
 
+/* Memory that lasts as long as anything compiled from this graph. */
+Arena *graph_lasting(Graph *);
+
 /* Demands low <= x <= high, which NaN fails. Returns false if x is a constant that fails: the
  * caller then says why with graph_reject. A symbol is checked at every evaluation, and a point
  * that fails is replayed on constants when its message is wanted. */

@@ -34,6 +34,10 @@ void graph_end_tracing(Graph *g) {
     g->hashed_count = g->hashed_capacity = 0;
 }
 
+Arena *graph_lasting(Graph *g) {
+    return g->lasting;
+}
+
 void graph_tick(Graph *g) {
     if (g->stop && atomic_load_explicit(g->stop, memory_order_relaxed))
         trap_throw(g->trap, ERROR_STOPPED, (Position){0}, "stopped");

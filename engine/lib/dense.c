@@ -1,5 +1,8 @@
 #include "lib/dense.h"
 
+#include "lib/small_cholesky.h"
+#include "vm/program.h"
+
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
@@ -57,22 +60,9 @@ void dense_solve_lower(bool transposed, int n, int columns, const double *l, dou
                     b, n);
 }
 
-bool dense_cholesky(int n, double *a) {
-    size_t size = n;
-    if (n > TINY_FACTOR)
-        return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, a, n) == 0;
-    for (size_t j = 0; j < size; j++) {
-        double *column = a + j * size;
-        for (size_t k = 0; k < j; k++)
-            add_multiple(size - j, -a[k * size + j], a + k * size + j, column + j);
-        if (!(column[j] > 0))
-            return false;
-        column[j] = sqrt(column[j]);
-        double scale = 1 / column[j];
-        for (size_t i = j + 1; i < size; i++)
-            column[i] *= scale;
-    }
-    return true;
+bool dense_cholesky(int n, int stride, double *a) {
+    return n <= SMALL_CHOLESKY ? SIMD_CHOOSE(small_cholesky)->factor(n, stride, a)
+                               : LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, a, stride) == 0;
 }
 
 static void scale_diagonal(int n, size_t stride, double factor, double *a) {
@@ -80,31 +70,15 @@ static void scale_diagonal(int n, size_t stride, double factor, double *a) {
         a[j * stride + j] *= factor;
 }
 
-/* cholesky_reverse with a leading block of one column at a time. */
-static void cholesky_reverse_columns(size_t n, size_t stride, const double *l, double *g) {
-    for (size_t j = n; j-- > 0;) {
-        const double *lj = l + j * stride;
-        double *gj = g + j * stride, scale = 1 / lj[j];
-        for (size_t k = j + 1; k < n; k++) {
-            const double *gk = g + k * stride;
-            gj[k] -= dot(n - k, gk + k, lj + k);
-            add_multiple(n - k, -lj[k], gk + k, gj + k);
-        }
-        for (size_t i = j + 1; i < n; i++)
-            gj[i] *= scale;
-        gj[j] = (gj[j] - dot(n - j - 1, gj + j + 1, lj + j + 1)) * scale / 2;
-    }
-}
-
 /* Undoes L11 = chol(A11), L21 = A21 L11'^-1, L22 = chol(A22 - L21 L21'), last step first. */
-static void cholesky_reverse(int n, int stride, const double *l, double *g) {
-    if (n <= TINY_FACTOR) {
-        cholesky_reverse_columns(n, stride, l, g);
+void dense_cholesky_reverse(int n, int stride, const double *l, double *g) {
+    if (n <= SMALL_CHOLESKY) {
+        SIMD_CHOOSE(small_cholesky)->reverse(n, stride, l, g);
         return;
     }
-    int top = n / 2, rest = n - top;
+    int top = (int)padded(n / 2), rest = n - top;
     size_t corner = (size_t)top * stride + top;
-    cholesky_reverse(rest, stride, l + corner, g + corner);
+    dense_cholesky_reverse(rest, stride, l + corner, g + corner);
     scale_diagonal(rest, stride, 2, g + corner);
     cblas_dsymm(CblasColMajor, CblasLeft, CblasLower, rest, top, -1, g + corner, stride, l + top,
                 stride, 1, g + top, stride);
@@ -113,11 +87,7 @@ static void cholesky_reverse(int n, int stride, const double *l, double *g) {
                 stride, g + top, stride);
     cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, top, top, rest, -1, g + top, stride,
                 l + top, stride, 1, g, stride);
-    cholesky_reverse(top, stride, l, g);
-}
-
-void dense_cholesky_reverse(int n, const double *l, double *adjoint) {
-    cholesky_reverse(n, n, l, adjoint);
+    dense_cholesky_reverse(top, stride, l, g);
 }
 
 static void swap(double *a, double *b) {
@@ -189,7 +159,7 @@ bool dense_is_finite(size_t count, const double *x) {
 void *dense_start(const void *settings, Arena *arena) {
     const DenseShape *shape = settings;
     DenseWork *work = ARENA_NEW(arena, DenseWork, 1);
-    work->numbers = ARENA_NEW(arena, double, shape->n_numbers);
+    work->numbers = vectors_new(arena, shape->n_numbers);
     work->pivots = ARENA_NEW(arena, int, shape->n_pivots);
     return work;
 }

@@ -15,10 +15,11 @@ void dense_multiply(DenseForm, int m, int n, int k, const double *a, const doubl
 /* B = L^-1 B or L'^-1 B, for n by n L. */
 void dense_solve_lower(bool transposed, int n, int columns, const double *l, double *b);
 
-/* In place, on the lower triangle. False unless the matrix is positive definite. */
-bool dense_cholesky(int n, double *a);
+/* In place, on the lower triangle. False unless the matrix is positive definite. Columns are
+ * `stride` apart, which is padded. */
+bool dense_cholesky(int n, int stride, double *a);
 /* Turns the adjoint of the factor into that of the matrix's lower triangle, in place. */
-void dense_cholesky_reverse(int n, const double *l, double *adjoint);
+void dense_cholesky_reverse(int n, int stride, const double *l, double *adjoint);
 
 /* P A = L U in place, with LAPACK's pivots. */
 void dense_lu(int n, double *a, int *pivots);

@@ -3,6 +3,7 @@
 
 #include "lib/dense.h"
 #include "lib/each.h"
+#include "lib/sparse_product.h"
 
 Matrix matrix_new(Graph *g, Arena *arena, int rows, int cols) {
     Value value = value_new(g, arena, (Type){BASE_MATRIX, 0}, (int[]){rows, cols});
@@ -110,6 +111,17 @@ static bool nodes_are_cheaper(Matrix a, Matrix b, int *varies) {
     return terms / 2 + 2.5 * products <= 300 + 2 * (m * k + k * n + m * n) + m * k * n / 4;
 }
 
+/* Whether a large constant has so few entries that rows of them would be ragged, and yet enough to
+ * outweigh gathering the `width` columns of the other factor. */
+static bool is_sparse_factor(Matrix a, int width) {
+    enum { NARROWEST = 4, FEWEST_ENTRIES = 1000, ENTRIES_A_LINE = 4 };
+    if (width < NARROWEST || matrix_size(a) < FEWEST_ENTRIES)
+        return false;
+    Census all = census(a.cells, 1, matrix_size(a));
+    return all.symbols == 0 && all.nonzero < (double)matrix_size(a) / 3 &&
+           all.nonzero >= MAX(FEWEST_ENTRIES, ENTRIES_A_LINE * ((double)a.rows + a.cols));
+}
+
 static Matrix product(Graph *g, Arena *arena, Matrix a, Matrix b, bool lower_only) {
     Matrix c = matrix_new(g, arena, a.rows, b.cols);
     if (matrix_size(c) == 0 || a.cols == 0)
@@ -120,6 +132,11 @@ static Matrix product(Graph *g, Arena *arena, Matrix a, Matrix b, bool lower_onl
         dense_multiply(DENSE_PLAIN, a.rows, b.cols, a.cols, &a.cells->number, &b.cells->number,
                        &c.cells->number);
         graph_tick(g);
+    } else if (is_sparse_factor(a, b.cols)) {
+        return sparse_product(g, arena, a, b);
+    } else if (is_sparse_factor(b, a.rows)) {
+        c = sparse_product(g, arena, matrix_transpose(g, arena, b), matrix_transpose(g, arena, a));
+        return matrix_transpose(g, arena, c);
     } else if (!nodes) {
         double cost = 6.0 * a.rows * a.cols * b.cols;
         matrix_block(g, arena, (Block){&product_block, &shape, sizeof shape, .cost = cost}, a, b,

@@ -4,6 +4,7 @@
 #include "lib/each.h"
 #include "lib/formula.h"
 #include "lib/matrix.h"
+#include "vm/program.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,19 +16,21 @@ static size_t triangle_size(size_t n) {
     return n * (n + 1) / 2;
 }
 
-static void pack(size_t n, const void *square, void *packed) {
+static void pack(size_t n, size_t stride, const void *square, void *packed) {
     for (size_t j = 0, at = 0; j < n; at += n - j, j++)
-        memcpy((double *)packed + at, (const double *)square + j * n + j, (n - j) * sizeof(double));
+        memcpy((double *)packed + at, (const double *)square + j * stride + j,
+               (n - j) * sizeof(double));
 }
 
-static void unpack(size_t n, const void *packed, void *square) {
+static void unpack(size_t n, size_t stride, const void *packed, void *square) {
     for (size_t j = 0, at = 0; j < n; at += n - j, j++)
-        memcpy((double *)square + j * n + j, (const double *)packed + at, (n - j) * sizeof(double));
+        memcpy((double *)square + j * stride + j, (const double *)packed + at,
+               (n - j) * sizeof(double));
 }
 
 static Matrix packed_triangle(Graph *g, Arena *arena, Matrix m) {
     Matrix packed = matrix_new(g, arena, (int)triangle_size(m.rows), 1);
-    pack(m.rows, m.cells, packed.cells);
+    pack(m.rows, m.rows, m.cells, packed.cells);
     return packed;
 }
 
@@ -38,11 +41,11 @@ static bool is_constant(Matrix m) {
 static void cholesky_forward(const void *settings, void *work, const double *in, double *out,
                              bool differentiate) {
     (void)differentiate;
-    int n = ((const DenseShape *)settings)->n;
+    int n = ((const DenseShape *)settings)->n, stride = (int)padded(n);
     double *l = ((DenseWork *)work)->numbers;
-    unpack(n, in, l);
-    if (dense_cholesky(n, l))
-        pack(n, l, out);
+    unpack(n, stride, in, l);
+    if (dense_cholesky(n, stride, l))
+        pack(n, stride, l, out);
     else
         dense_fill(triangle_size(n), NAN, out);
 }
@@ -50,11 +53,11 @@ static void cholesky_forward(const void *settings, void *work, const double *in,
 static void cholesky_backward(const void *settings, void *work, const double *in, const double *out,
                               double *out_adjoint, double *in_adjoint) {
     (void)in, (void)out;
-    int n = ((const DenseShape *)settings)->n;
-    double *l = ((DenseWork *)work)->numbers, *adjoint = l + (size_t)n * n;
-    unpack(n, out_adjoint, adjoint);
-    dense_cholesky_reverse(n, l, adjoint);
-    pack(n, adjoint, in_adjoint);
+    int n = ((const DenseShape *)settings)->n, stride = (int)padded(n);
+    double *l = ((DenseWork *)work)->numbers, *adjoint = l + (size_t)n * stride;
+    unpack(n, stride, out_adjoint, adjoint);
+    dense_cholesky_reverse(n, stride, l, adjoint);
+    pack(n, stride, adjoint, in_adjoint);
 }
 
 static const BlockType cholesky_block = {dense_start, cholesky_forward, cholesky_backward};
@@ -85,11 +88,11 @@ Matrix matrix_cholesky(Graph *g, Arena *arena, const char *name, Matrix a) {
         cholesky_unrolled(g, name, a, l);
         return l;
     }
-    DenseShape shape = {.n = n, .n_numbers = 2 * matrix_size(a)};
+    DenseShape shape = {.n = n, .n_numbers = 2 * padded(n) * n};
     Block block = {&cholesky_block, &shape, sizeof shape, .cost = (double)n * n * n};
     Matrix packed = packed_triangle(g, arena, a);
     matrix_block(g, arena, block, packed, (Matrix){0}, packed);
-    unpack(n, packed.cells, l.cells);
+    unpack(n, n, packed.cells, l.cells);
     for (int j = 0; j < n; j++)
         require_pivot(g, name, AT(l, j, j));
     return l;
@@ -102,7 +105,7 @@ static void lower_forward(const void *settings, void *work, const double *in, do
     (void)differentiate;
     const DenseShape *s = settings;
     double *l = ((DenseWork *)work)->numbers;
-    unpack(s->n, in, l);
+    unpack(s->n, s->n, in, l);
     memcpy(out, in + triangle_size(s->n), (size_t)s->n * s->k * sizeof *out);
     dense_solve_lower(s->variant & TRANSPOSED, s->n, s->k, l, out);
 }
@@ -121,7 +124,7 @@ static void lower_backward(const void *settings, void *work, const double *in, c
     dense_fill(square, 0, l_adjoint);
     dense_multiply_add(DENSE_TRANSPOSE_B, s->n, s->n, s->k, -1, transposed ? out : out_adjoint,
                        transposed ? out_adjoint : out, l_adjoint);
-    pack(s->n, l_adjoint, in_adjoint);
+    pack(s->n, s->n, l_adjoint, in_adjoint);
 }
 
 static const BlockType lower_block = {dense_start, lower_forward, lower_backward};

@@ -35,12 +35,13 @@ static void scale(size_t n, double factor, double *x) {
 /* The outputs are the values, ascending, and then the vectors. */
 static void eigen_forward(const void *settings, void *work, const double *in, double *out,
                           bool differentiate) {
+    (void)differentiate;
     const DenseShape *s = settings;
     DenseWork *w = work;
     size_t n = s->n;
     double *vectors = out + n;
     memcpy(vectors, in, n * n * sizeof *in);
-    char job = differentiate || s->variant != VALUES ? 'V' : 'N';
+    char job = s->variant == VALUES ? 'N' : 'V';
     if (!dense_is_finite(n * n, in) ||
         LAPACKE_dsyevd_work(LAPACK_COL_MAJOR, job, 'L', s->n, vectors, s->n, out, w->numbers,
                             (int)s->n_numbers, w->pivots, (int)s->n_pivots))
@@ -86,7 +87,9 @@ static Real *decompose(const Call *call, const BlockType *type, DenseShape shape
 static Value eigen(const Call *call) {
     int n = call_square(call, 0).rows, part = call_variant(call);
     check_symmetric(call->g, call->arena, "the matrix", &call->args[0]);
-    DenseShape shape = {n, n, n, part, (2 * (size_t)n + PANEL) * n + 1, 5 * (size_t)n + 3};
+    /* On symbols, the values and the vectors share one block. */
+    int wanted = value_is_constant(&call->args[0]) ? part : RIGHT_VECTORS;
+    DenseShape shape = {n, n, n, wanted, (2 * (size_t)n + PANEL) * n + 1, 5 * (size_t)n + 3};
     Real *out = decompose(call, &eigen_block, shape, n, n + 1);
     return return_matrix(call, part == VALUES ? (Matrix){n, 1, out} : (Matrix){n, n, out + n});
 }

@@ -8,6 +8,11 @@ functions {
     return a;
   }
   matrix spd(int n, vector p) { return add_diag(tcrossprod(mat(n, n, p)), n); }
+  matrix sparse(int m, int n) {
+    matrix[m, n] a = mat(m, n, zeros_vector(2));
+    for (j in 1:n) for (i in 1:m) a[i, j] *= a[i, j] > 0.7;
+    return a;
+  }
   matrix tri(int n, vector p) { return add_diag(mat(n, n, p), 4); }
 
   // One number that depends on every cell and on its place.
