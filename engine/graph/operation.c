@@ -57,6 +57,19 @@ static Real square(Graph *g, Real x) {
     return real_mul(g, real_constant(factor * factor), result);
 }
 
+/* Of a probability that is a parameter, whose Jacobian has this softplus already. */
+static bool log_probability(Graph *g, Op op, Real x, Real *result) {
+    double factor;
+    x = real_factor(g, x, &factor);
+    if (factor != (op == OP_LOG ? 1 : -1) || !is_op(g, x, OP_INV_LOGIT) ||
+        !is_op(g, operand(g, x, 0), OP_INPUT))
+        return false;
+    Real logit = operand(g, x, 0);
+    *result =
+        real_sub(g, op == OP_LOG ? logit : real_constant(0), real_unary(g, OP_SOFTPLUS, logit));
+    return true;
+}
+
 Real real_unary(Graph *g, Op op, Real x) {
     if (real_is_constant(x))
         return real_constant(op_apply(op, x.number, 1, 0, 0).value);
@@ -66,6 +79,9 @@ Real real_unary(Graph *g, Op op, Real x) {
         return square(g, x);
     if (op == OP_LOG && !g->exact && is_op(g, x, OP_EXP))
         return operand(g, x, 0);
+    Real result;
+    if ((op == OP_LOG || op == OP_LOG1P) && !g->exact && log_probability(g, op, x, &result))
+        return result;
     return apply(g, op, &x, 1);
 }
 
