@@ -62,17 +62,25 @@ static void dense(const Flow *flow, double *adjoints) {
 
 /* Walking several stretches side by side keeps a sorted index from making each add wait for the
  * last. */
-static void scatter(const Flow *flow, double *adjoints) {
+ALWAYS_INLINE void scatter_weighted(const Flow *flow, double *adjoints, bool many_weights) {
     enum { STREAMS = 8 };
     const double *users = adjoints + flow->user.slot;
-    const Slot *slots = flow->scatter;
+    const Slot *slots = flow->scatter.gather;
+    const double *weights = flow->scatter.weights.numbers, weight = *weights;
     const size_t stretch = flow->count / STREAMS;
     for (size_t i = 0; i < stretch; i++)
 #pragma GCC unroll 8
-        for (size_t k = 0; k < STREAMS; k++)
-            adjoints[slots[k * stretch + i]] += users[k * stretch + i];
+        for (size_t k = 0, at = i; k < STREAMS; k++, at += stretch)
+            adjoints[slots[at]] += (many_weights ? weights[at] : weight) * users[at];
     for (size_t i = stretch * STREAMS; i < flow->count; i++)
-        adjoints[slots[i]] += users[i];
+        adjoints[slots[i]] += (many_weights ? weights[i] : weight) * users[i];
+}
+
+static void scatter(const Flow *flow, double *adjoints) {
+    if (flow->scatter.weights.stride)
+        scatter_weighted(flow, adjoints, true);
+    else
+        scatter_weighted(flow, adjoints, false);
 }
 
 /* Completes the adjoints of the values and products. Other flows take them to the operands. */

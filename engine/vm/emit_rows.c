@@ -31,7 +31,7 @@ static void emit_dot(Emitter *e, Slot out, const Product *products, size_t count
     double *numbers = ARENA_NEW(e->scratch, double, count);
     for (size_t i = 0; i < count; i++)
         numbers[i] = products[i].coefficient;
-    Column column = {{products->slot, 1}, emit_weights(e, numbers, count)};
+    Column column = {{products->slot, 1}, .weights = emit_weights(e, numbers, count)};
     emit_step(e, (Step){STEP_DOT, (uint32_t)count, out, .column = column});
     if (flows)
         emit_flow(e, (Flow){FLOW_PRODUCT,
@@ -169,20 +169,24 @@ static void emit_columns(Emitter *e, const Panel *panel, Slot out, bool flows) {
     for (uint32_t c = 0; c < panel->n_dense; c++)
         dense_slots[c] = emit_slot_of(e, panel->dense[c]);
     Column *columns = ARENA_NEW(e->g->lasting, Column, panel->n_sparse);
-    for (uint32_t c = 0; c < panel->n_sparse; c++)
-        columns[c] =
-            (Column){emit_span(e, slots + c * n, n, flows), emit_weights(e, weights + c * n, n)};
+    for (uint32_t c = 0; c < panel->n_sparse; c++) {
+        columns[c].weights = emit_weights(e, weights + c * n, n);
+        columns[c].gather = emit_scattered(e, slots + c * n, n);
+        if (!columns[c].gather)
+            columns[c].x = emit_span(e, slots + c * n, n, flows);
+    }
 
     Dense dense = {matrix, dense_slots, panel->n_dense, (uint32_t)height};
     emit_step(e, (Step){STEP_ROWS, (uint32_t)n, out, .rows = {dense, columns, panel->n_sparse}});
     dense.width = panel->n_varying;
     if (flows && dense.width)
         emit_flow(e, (Flow){FLOW_DENSE, (uint32_t)n, {out, 1}, .dense = dense});
-    for (uint32_t c = 0; flows && c < panel->n_sparse; c++)
-        emit_flow(e, (Flow){FLOW_PRODUCT,
-                            (uint32_t)n,
-                            {out, 1},
-                            .product = {columns[c].x, .weights = columns[c].weights}});
+    for (const Column *c = columns; flows && c < columns + panel->n_sparse; c++)
+        emit_flow(e, c->gather ? (Flow){FLOW_SCATTER, (uint32_t)n, {out, 1}, .scatter = *c}
+                               : (Flow){FLOW_PRODUCT,
+                                        (uint32_t)n,
+                                        {out, 1},
+                                        .product = {c->x, .weights = c->weights}});
 }
 
 static void emit_row_by_row(Emitter *e, const NodeId *rows, size_t count, Slot out) {

@@ -93,32 +93,47 @@ static void copy_stretches(Emitter *e, Slot out, const Slot *slots, size_t count
     }
 }
 
-Span emit_span(Emitter *e, const Slot *slots, size_t count, bool flows) {
+static bool are_constants(const Slot *slots, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (slots[i] >= 0)
+            return false;
+    return true;
+}
+
+const Slot *emit_scattered(Emitter *e, const Slot *slots, size_t count) {
     Span span;
     size_t stretches = 0;
-    bool constant = true;
     for (size_t at = 0; at < count; stretches++)
         at += stretch_of(slots + at, count - at, &span);
-    if (stretches == 1)
+    if (stretches == 1 || stretches * COPIED_STRETCH <= count || are_constants(slots, count))
+        return NULL;
+    return memcpy(ARENA_NEW(e->g->lasting, Slot, padded(count)), slots, count * sizeof *slots);
+}
+
+Span emit_span(Emitter *e, const Slot *slots, size_t count, bool flows) {
+    Span span;
+    if (stretch_of(slots, count, &span) == count)
         return span;
-    for (size_t i = 0; i < count; i++)
-        constant &= slots[i] < 0;
-    if (constant) {
+    if (are_constants(slots, count)) {
         for (size_t i = count; i-- > 0;) {
             double number = e->constants.items[-1 - slots[i]];
             LIST_PUSH(e->scratch, e->constants, number);
         }
         return (Span){-(Slot)e->constants.count, 1};
     }
-    if (stretches * COPIED_STRETCH <= count) {
+    const Slot *scattered = emit_scattered(e, slots, count);
+    if (!scattered) {
         Slot out = emit_vector_slots(e, count + PADDING); /* the last stretch is not aligned */
         copy_stretches(e, out, slots, count, flows);
         return (Span){out, 1};
     }
-    Slot out = emit_vector_slots(e, count), *kept = ARENA_NEW(e->g->lasting, Slot, padded(count));
-    memcpy(kept, slots, count * sizeof *slots);
-    emit_step(e, (Step){STEP_GATHER, (uint32_t)count, out, .gather = kept});
+    static const double one = 1;
+    Slot out = emit_vector_slots(e, count);
+    emit_step(e, (Step){STEP_GATHER, (uint32_t)count, out, .gather = scattered});
     if (flows)
-        emit_flow(e, (Flow){FLOW_SCATTER, (uint32_t)count, {out, 1}, .scatter = kept});
+        emit_flow(e, (Flow){FLOW_SCATTER,
+                            (uint32_t)count,
+                            {out, 1},
+                            .scatter = {.weights = {&one, 0}, scattered}});
     return (Span){out, 1};
 }

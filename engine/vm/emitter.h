@@ -51,6 +51,9 @@ void emit_edge_flow(Emitter *, size_t first);
  * that reach the copy go on to the originals. */
 Span emit_span(Emitter *, const Slot *, size_t count, bool flows);
 
+/* A lasting copy of the slots, if emit_span would have to gather them one by one; or else NULL. */
+const Slot *emit_scattered(Emitter *, const Slot *, size_t count);
+
 /* A batch whose operands lie in a few long stretches runs piece by piece, and copies nothing. */
 typedef struct {
     const NodeId *nodes;

@@ -8,6 +8,16 @@ ALWAYS_INLINE Lanes span_lanes(const double *x, int32_t stride, size_t i) {
     return stride ? lanes_load(x + i) : SPLAT(*x);
 }
 
+ALWAYS_INLINE Lanes gathered_lanes(const double *v, const Slot *s) {
+#if LANE_COUNT == 8
+    return (Lanes){v[s[0]], v[s[1]], v[s[2]], v[s[3]], v[s[4]], v[s[5]], v[s[6]], v[s[7]]};
+#elif LANE_COUNT == 4
+    return (Lanes){v[s[0]], v[s[1]], v[s[2]], v[s[3]]};
+#else
+    return (Lanes){v[s[0]], v[s[1]]};
+#endif
+}
+
 ALWAYS_INLINE Lanes operand_lanes(const double *x, int32_t stride, size_t i, size_t count) {
     Lanes lanes = span_lanes(x, stride, i);
     /* Stray lanes could send libm down a slow path. */
@@ -169,7 +179,8 @@ ALWAYS_INLINE void rows_block(const Step *step, double *v, size_t i, int vectors
         for (int k = 0; k < vectors; k++) {
             size_t at = i + (size_t)k * LANE_COUNT;
             totals[k] += span_lanes(column->weights.numbers, column->weights.stride, at) *
-                         span_lanes(v + column->x.slot, column->x.stride, at);
+                         (column->gather ? gathered_lanes(v, column->gather + at)
+                                         : span_lanes(v + column->x.slot, column->x.stride, at));
         }
     }
 #pragma GCC unroll 4
@@ -203,21 +214,6 @@ static double dot(const double *x, Weights weights, size_t count) {
         even += CHOOSE(lanes_first((int64_t)(count - i)),
                        lanes_load(x + i) * span_lanes(weights.numbers, weights.stride, i), 0.0);
     return lanes_sum(even + odd);
-}
-
-/* Whole vectors are stored, so that the next step's loads are forwarded from them. */
-static void gather(double *out, const double *v, const Slot *slots, size_t count) {
-    for (size_t i = 0; i < count; i += LANE_COUNT) {
-        const Slot *s = slots + i;
-#if LANE_COUNT == 8
-        lanes_store(out + i, (Lanes){v[s[0]], v[s[1]], v[s[2]], v[s[3]], v[s[4]], v[s[5]], v[s[6]],
-                                     v[s[7]]});
-#elif LANE_COUNT == 4
-        lanes_store(out + i, (Lanes){v[s[0]], v[s[1]], v[s[2]], v[s[3]]});
-#else
-        lanes_store(out + i, (Lanes){v[s[0]], v[s[1]]});
-#endif
-    }
 }
 
 /* Multiplying the factors first leaves one operation for each link to wait on. */
@@ -256,8 +252,9 @@ static void forward(Machine *m, Range range, bool differentiate) {
                 lanes_store(v + step->out + i,
                             span_lanes(v + step->column.x.slot, step->column.x.stride, i));
             break;
-        case STEP_GATHER:
-            gather(v + step->out, v, step->gather, step->count);
+        case STEP_GATHER: /* whole vectors, so that the next step's loads are forwarded from them */
+            for (size_t i = 0, count = step->count; i < count; i += LANE_COUNT)
+                lanes_store(v + step->out + i, gathered_lanes(v, step->gather + i));
             break;
         case STEP_SCAN:
             scan(step, v);

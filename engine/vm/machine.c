@@ -95,6 +95,7 @@ void machine_block_backward(Machine *m, uint32_t index) {
         return;
     const double *in_adjoint = machine_block_pull_back(m, index);
     double *adjoints = m->adjoints + call->in;
+#pragma omp simd
     for (size_t i = 0; i < call->block.n_in; i++)
         adjoints[i] += in_adjoint[i];
 }

@@ -63,6 +63,7 @@ typedef struct {
 typedef struct {
     Span x;
     Weights weights;
+    const Slot *gather; /* in rows, instead of x; or NULL */
 } Column;
 
 typedef struct {
@@ -134,7 +135,7 @@ typedef struct {
             Slot partials;
         } product;
         Dense dense;
-        const Slot *scatter;
+        Column scatter;
         uint32_t step; /* a scan */
         uint32_t block;
     };
