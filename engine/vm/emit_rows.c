@@ -8,7 +8,7 @@
 /* Rough costs of a forward and a reverse sweep, in units of one term on the scalar tape. */
 static const double DENSE_ENTRY = 0.07, GATHERED_ENTRY = 0.5, COLUMN = 2.5, GATHER = 4, STEP = 5,
                     TAPE_ROW = 0.7;
-enum { SHORTEST_DOT = 12 };
+enum { SHORTEST_DOT = 12, WIDEST_GAP = 4 };
 
 typedef struct {
     Slot slot;
@@ -20,17 +20,20 @@ static int by_slot(const void *a, const void *b) {
     return (p->slot > q->slot) - (p->slot < q->slot);
 }
 
+/* How many, from the first, one dot product can cover. */
 static size_t consecutive(const Product *products, size_t count) {
     size_t length = 1;
-    while (length < count && products[length].slot == products[0].slot + (Slot)length)
+    while (length < count &&
+           (uint32_t)(products[length].slot - products[length - 1].slot - 1) <= WIDEST_GAP)
         length++;
     return length;
 }
 
-static void emit_dot(Emitter *e, Slot out, const Product *products, size_t count, bool flows) {
+static void emit_dot(Emitter *e, Slot out, const Product *products, size_t n_products, bool flows) {
+    size_t count = (size_t)(products[n_products - 1].slot - products->slot) + 1;
     double *numbers = ARENA_NEW(e->scratch, double, count);
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = products[i].coefficient;
+    for (size_t i = 0; i < n_products; i++)
+        numbers[products[i].slot - products->slot] = products[i].coefficient;
     Column column = {{products->slot, 1}, .weights = emit_weights(e, numbers, count)};
     emit_step(e, (Step){STEP_DOT, (uint32_t)count, out, .column = column});
     if (flows)

@@ -202,17 +202,21 @@ static void rows(const Step *step, double *v) {
         rows_block(step, v, i, 1, false);
 }
 
+/* A weight of 0 marks a gap, which may hold anything. */
+ALWAYS_INLINE Lanes weighted_lanes(const double *x, Weights weights, size_t i) {
+    Lanes weight = span_lanes(weights.numbers, weights.stride, i);
+    return CHOOSE(weight != 0.0, weight * lanes_load(x + i), 0.0);
+}
+
 static double dot(const double *x, Weights weights, size_t count) {
     Lanes even = {0}, odd = {0};
     size_t i = 0;
     for (; i + 2 * (size_t)LANE_COUNT <= count; i += 2 * (size_t)LANE_COUNT) {
-        even += lanes_load(x + i) * span_lanes(weights.numbers, weights.stride, i);
-        odd += lanes_load(x + i + LANE_COUNT) *
-               span_lanes(weights.numbers, weights.stride, i + LANE_COUNT);
+        even += weighted_lanes(x, weights, i);
+        odd += weighted_lanes(x, weights, i + LANE_COUNT);
     }
     for (; i < count; i += LANE_COUNT)
-        even += CHOOSE(lanes_first((int64_t)(count - i)),
-                       lanes_load(x + i) * span_lanes(weights.numbers, weights.stride, i), 0.0);
+        even += CHOOSE(lanes_first((int64_t)(count - i)), weighted_lanes(x, weights, i), 0.0);
     return lanes_sum(even + odd);
 }
 
@@ -267,19 +271,19 @@ static void forward(Machine *m, Range range, bool differentiate) {
 }
 
 static bool check(const Machine *m, Range range) {
-    Lanes failures = {0};
+    LaneMask failures = {0}; /* the bits of 0.0 or 1.0 */
     bool passed = true;
     const CheckRun *end = m->program->checks + range.end;
     for (const CheckRun *run = m->program->checks + range.first; run < end; run++) {
         const double *x = m->values + run->slot;
         size_t i = 0;
         for (; i + LANE_COUNT <= run->count; i += LANE_COUNT)
-            failures = CHOOSE(lanes_load(x + i) >= run->low,
-                              CHOOSE(lanes_load(x + i) <= run->high, failures, 1.0), 1.0);
+            failures |= (LaneMask)CHOOSE(lanes_load(x + i) >= run->low,
+                                         CHOOSE(lanes_load(x + i) <= run->high, 0.0, 1.0), 1.0);
         for (; i < run->count; i++)
             passed &= (x[i] >= run->low) & (x[i] <= run->high);
     }
-    return passed && lanes_sum(failures) == 0;
+    return passed && !lanes_differ((Lanes)failures, (Lanes){0});
 }
 
 const Kernels SIMD_NAME(vm_kernels) = {forward, SIMD_NAME(flows_backward), check,
