@@ -10,8 +10,26 @@ typedef struct {
     double *value, *slope;
 } Dual;
 
-/* C = factor A B */
-static void dual_multiply(int n, double factor, Dual a, Dual b, Dual c) {
+/* With a constant n it unrolls whole, which suits the few compartments of a kinetic model. */
+static inline __attribute__((always_inline)) void tiny_multiply(int n, double factor, Dual a,
+                                                                Dual b, Dual c) {
+#pragma GCC unroll 16
+    for (int cell = 0; cell < n * n; cell++) {
+        double value = 0, slope = 0;
+#pragma GCC unroll 4
+        for (int k = 0; k < n; k++) {
+            int left = k * n + cell % n, right = cell / n * n + k;
+            value += a.value[left] * b.value[right];
+            if (c.slope)
+                slope += a.slope[left] * b.value[right] + a.value[left] * b.slope[right];
+        }
+        c.value[cell] = factor * value;
+        if (c.slope)
+            c.slope[cell] = factor * slope;
+    }
+}
+
+static void large_multiply(int n, double factor, Dual a, Dual b, Dual c) {
     dense_fill((size_t)n * n, 0, c.value);
     dense_multiply_add(DENSE_PLAIN, n, n, n, factor, a.value, b.value, c.value);
     if (!c.slope)
@@ -19,6 +37,18 @@ static void dual_multiply(int n, double factor, Dual a, Dual b, Dual c) {
     dense_fill((size_t)n * n, 0, c.slope);
     dense_multiply_add(DENSE_PLAIN, n, n, n, factor, a.slope, b.value, c.slope);
     dense_multiply_add(DENSE_PLAIN, n, n, n, factor, a.value, b.slope, c.slope);
+}
+
+/* C = factor A B */
+static void dual_multiply(int n, double factor, Dual a, Dual b, Dual c) {
+    if (n == 2)
+        tiny_multiply(2, factor, a, b, c);
+    else if (n == 3)
+        tiny_multiply(3, factor, a, b, c);
+    else if (n == 4)
+        tiny_multiply(4, factor, a, b, c);
+    else
+        large_multiply(n, factor, a, b, c);
 }
 
 static double largest_column_sum(size_t n, const double *a) {
