@@ -14,7 +14,8 @@ enum {
     KEPT_BYTES = 64 << 20,
     /* A chain commits this much at a time; more if rows are so wide that tiles would be short. */
     BLOCK_BYTES = 1 << 20,
-    BLOCK_MIN_ROWS = 32,
+    BLOCK_MIN_ROWS = 125,
+    WIDE_BLOCK_BYTES = 16 << 20,
     ALL_BLOCKS_BYTES = 64 << 20,
     HISTORY_ROW_VALUES = sizeof(ChainSnapshot) / sizeof(double),
 };
@@ -236,7 +237,8 @@ static bool plan_buffers(Job *job, bool is_new, Error *error) {
     plan_round(job);
     size_t n_chains = job->claim.n_chains, draws = (size_t)job->ceiling;
     size_t row_bytes = job->row_size * sizeof(double);
-    size_t rows = MAX(BLOCK_BYTES / row_bytes, (size_t)BLOCK_MIN_ROWS);
+    size_t rows =
+        MAX(BLOCK_BYTES / row_bytes, MIN(WIDE_BLOCK_BYTES / row_bytes, (size_t)BLOCK_MIN_ROWS));
     rows = MIN(rows, MIN(ALL_BLOCKS_BYTES / n_chains / row_bytes, draws));
     job->block_rows = MAX(rows, (size_t)1);
 

@@ -17,8 +17,9 @@ enum {
     /* A chunk stays in the cache; but if it were shorter than a segment, each tile of a wide job
      * would be fetched several times. */
     CHUNK_BYTES = 1 << 20,
-    CHUNK_LEAST_ROWS = 32,
+    CHUNK_LEAST_ROWS = 125,
     CHUNK_MOST_BYTES = 16 << 20,
+    SCAN_COLUMNS = 4096, /* a driver may hold all that a query returns */
 };
 
 /* The end of the run of columns from `column` that are all saved or all scratch. */
@@ -201,6 +202,25 @@ static bool take_tile(void *context, DbRow *row, Error *error) {
     return true;
 }
 
+/* Columns that follow on from a tile begin the next ones, which a scan finds sooner than seeks. */
+static bool read_adjoining(DrawReader *reader, Db *db, Error *error) {
+    const DrawRange *range = &reader->range;
+    const Wanted *wanted = reader->wanted;
+    size_t first = reader->n_found, end = first;
+    while (end < MIN(range->n_columns, first + SCAN_COLUMNS) &&
+           wanted[end].column == wanted[end - 1].column + 1)
+        end++;
+    return end == first ||
+           db_query(db,
+                    "SELECT first_draw, n_draws, first_column, doubles FROM tiles "
+                    "WHERE job = $1 AND chain = $2 AND first_draw = $3 "
+                    "AND first_column BETWEEN $4 AND $5 ORDER BY first_column",
+                    DB_ARGS(DB_INT(range->job_key), DB_INT(range->chain),
+                            DB_INT(reader->segment_first), DB_INT(wanted[first].column),
+                            DB_INT(wanted[end - 1].column)),
+                    take_tile, reader, error);
+}
+
 /* Reads the part of the range that lies in its first segment. Asking for a draw that starts no
  * segment finds the last tile of its segment, and so tells where that starts. */
 static bool read_segment(DrawReader *reader, Db *db, Error *error) {
@@ -223,6 +243,8 @@ static bool read_segment(DrawReader *reader, Db *db, Error *error) {
         if (range->first - reader->segment_first >= reader->segment_draws ||
             (reader->n_found == before && start == reader->segment_first))
             return error_set(error, ERROR_NOT_FOUND, "these draws are no longer stored");
+        if (reader->n_found > before && !read_adjoining(reader, db, error))
+            return false;
     }
     range->first += reader->n_rows * range->step;
     range->count -= reader->n_rows;
