@@ -51,9 +51,23 @@ void dense_multiply(DenseForm form, int m, int n, int k, const double *a, const 
     dense_multiply_add(form, m, n, k, 1, a, b, c);
 }
 
+/* OpenBLAS's solvers take a lock that all threads share. */
+static void substitute(bool transposed, size_t n, const double *l, double *b) {
+    for (size_t step = 0; step < n; step++) {
+        size_t j = transposed ? n - 1 - step : step;
+        double total = b[j];
+        for (size_t k = 0; k < step; k++)
+            total -= transposed ? l[j * n + n - 1 - k] * b[n - 1 - k] : l[k * n + j] * b[k];
+        b[j] = total * (1 / l[j * n + j]);
+    }
+}
+
 void dense_solve_lower(bool transposed, int n, int columns, const double *l, double *b) {
     CBLAS_TRANSPOSE flip = transposed ? CblasTrans : CblasNoTrans;
-    if (columns == 1)
+    if ((double)n * n * columns <= 2 * TINY_WORK)
+        for (size_t c = 0; c < (size_t)columns; c++)
+            substitute(transposed, n, l, b + c * n);
+    else if (columns == 1)
         cblas_dtrsv(CblasColMajor, CblasLower, flip, CblasNonUnit, n, l, n, b, 1);
     else
         cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, flip, CblasNonUnit, n, columns, 1, l, n,
