@@ -9,6 +9,7 @@
 #include "vm/machine.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { FIRST_UNROLL = 8, LEVELS = 12, INTERPRETED_COST = 100000 };
 
@@ -149,6 +150,16 @@ static bool trace(Trace *t, Error *error) {
     return finished;
 }
 
+static void note_interpreted(Printer printer, Position position) {
+    char line[200];
+    snprintf(line, sizeof line,
+             "Note: the code at line %d, column %d depends on a parameter in a way that cannot be "
+             "compiled. The density is interpreted, which is much slower.",
+             position.line, position.column);
+    if (printer.write)
+        printer.write(printer.context, line);
+}
+
 /* NULL if the routine has to be interpreted. */
 static const Program *compile_level(const RoutineSettings *settings, Arena *arena, int level) {
     Trap *trap = arena->budget->trap;
@@ -164,6 +175,8 @@ static const Program *compile_level(const RoutineSettings *settings, Arena *aren
     if (traced && !(t.g.draws && !real_is(t.g.signals[SIGNAL_PRINT], 0)))
         return t.program;
     arena_release(arena, mark);
+    if (t.g.gave_up && settings->kind == ROUTINE_DENSITY && level == 0)
+        note_interpreted(settings->printer, error.position);
     if (traced || t.g.gave_up || (error.kind == ERROR_LIMIT && t.g.speculation))
         return NULL;
     if (settings->kind != ROUTINE_TANGENTS && error_is_programs(&error))

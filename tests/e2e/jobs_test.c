@@ -185,6 +185,17 @@ static void what_a_program_prints_is_kept(void **state) {
                         "n=3\n");
 }
 
+static void the_log_says_where_a_program_is_interpreted(void **state) {
+    Daemon *daemon = *state;
+    const Reply *job = daemon_fit(
+        daemon, daemon_json(daemon, "{'model': {'stan': 'parameters { real a; } model {\\n"
+                                    "vector[1 + (a > 0)] v; a ~ normal(0, 1); }'}, "
+                                    "'warmup': 20, 'draws': 10}"));
+    const char *log = daemon_get(daemon, "/v1/jobs/%s/log", reply_string(job, "id"))->body;
+    assert_non_null(strstr(log, "line 2, column"));
+    assert_null(strstr(strstr(log, "interpreted") + 1, "interpreted"));
+}
+
 static void stopping_answers_those_who_wait_and_loses_nothing(void **state) {
     Daemon *daemon = *state;
     const Reply *done = daemon_fit(daemon, daemon_json(daemon, "{" TINY_JOB "}"));
@@ -214,6 +225,7 @@ int main(void) {
         cmocka_unit_test(a_retry_with_the_same_key_gives_the_same_job),
         cmocka_unit_test(timeouts_and_expiry_take_effect),
         cmocka_unit_test(what_a_program_prints_is_kept),
+        cmocka_unit_test(the_log_says_where_a_program_is_interpreted),
         cmocka_unit_test(stopping_answers_those_who_wait_and_loses_nothing),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
