@@ -11,10 +11,9 @@
  *
  * Checkpoints. A chain's saved bytes hold all that it needs; the set has no state of its own.
  * Between two meetings chains are independent, so each may be saved at any time and at its own
- * iteration, parked or not. The one rule: THE CHECKPOINTS THAT ARE LOADED TOGETHER MUST HAVE THE
- * SAME NUMBER OF MEETINGS. A chain without one counts as 0 meetings, and starts afresh. So replace
- * the stored checkpoints by ones from after a meeting only all at once: either save every chain
- * straight after chain_set_meet, or keep each chain's newest bytes until their counts agree. */
+ * iteration, parked or not. The one rule: checkpoints that are loaded together must follow the
+ * same meeting, and a chain without one starts afresh. So save every chain straight after
+ * chain_set_meet, and store those checkpoints all at once. */
 #pragma once
 
 #include "base/codec.h"

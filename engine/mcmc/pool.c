@@ -22,6 +22,9 @@
 #define HIGH_ENERGY_SDS 2
 #define STEP_CUT 0.8
 #define MAX_RAISED_TARGET 0.97
+/* The energy's slowness is 3 in a normal posterior. Above this, the target is raised past that. */
+#define FUNNEL_SLOWNESS 7
+#define FUNNEL_TARGET 0.94
 /* So many rough trajectories come from a wall of rejected points, which no step is small enough
  * for. */
 #define WALL_ROUGHNESS 0.4
@@ -79,11 +82,21 @@ void pool_step(Group group) {
     }
 }
 
+/* Warm-up is too short to find a funnel's neck, but the energy's spread gives the funnel away. */
+static bool needs_smaller_steps(Group group) {
+    const Chain *chain = group.chains[0];
+    const Warmup *warmup = warmup_of(chain);
+    double roughness = group_roughness(group);
+    if (roughness > 0)
+        return roughness < WALL_ROUGHNESS;
+    return warmup->stage == STAGE_STEP && warmup->target_accept < FUNNEL_TARGET &&
+           chain->dim > MAX_SKEWED_PLAIN_DIM && group_energy_slowness(group) > FUNNEL_SLOWNESS;
+}
+
 bool pool_revise_step(Group group) {
     if (!warmup_of(group.chains[0])->settings.tunes_step)
         return false;
-    double roughness = group_roughness(group);
-    bool is_rough = roughness > 0 && roughness < WALL_ROUGHNESS, revised = false;
+    bool is_rough = needs_smaller_steps(group), revised = false;
     for (size_t c = 0; c < group.count; c++) {
         Chain *chain = group.chains[c];
         Warmup *warmup = warmup_of(chain);

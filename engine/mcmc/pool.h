@@ -11,7 +11,8 @@ Metric pool_fit_metric(Group, Arena *scratch);
 /* The geometric mean, but no chain gets much more than it found for itself. Also decides whether
  * the posterior is near normal, and what energy is high. */
 void pool_step(Group);
-/* Takes smaller steps after rough trajectories, or changes stride; true if it did either. */
+/* Takes smaller steps after rough trajectories or in a funnel, or changes stride; true if it did
+ * either. */
 bool pool_revise_step(Group);
 /* As when the last fit changed the metric so much that the step has not yet caught up. */
 bool pool_is_off_target(Group);

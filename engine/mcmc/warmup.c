@@ -172,9 +172,9 @@ static void refit_alone(Warmup *warmup, int64_t iteration) {
 /* Steps that adaptation has only tried out, well above their average, say nothing. */
 static bool is_rough(const Chain *chain, const Transition *transition) {
     const Warmup *warmup = chain->kernel;
-    bool is_sharp = warmup_is_wary(warmup)
-                        ? transition->divergent || transition->energy_rise > STILL_ROUGH_ENERGY
-                        : MAX(transition->energy_rise, transition->split_rise) > ROUGH_ENERGY;
+    double rough_energy = warmup_is_wary(warmup) ? STILL_ROUGH_ENERGY : ROUGH_ENERGY;
+    bool is_sharp = transition->divergent || transition->energy_rise > rough_energy ||
+                    transition->split_rise > ROUGH_ENERGY;
     return is_sharp &&
            (warmup->stage == STAGE_STEP ||
             (warmup->averaging.count >= FIRST_TRIALS &&

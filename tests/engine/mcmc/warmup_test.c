@@ -337,6 +337,7 @@ static void a_funnel_shows_itself(void **state) {
             flagged |= facts.phases[PHASE_SAMPLING].divergences > 0 || facts.ebfmi < 0.3;
         }
         assert_true(flagged);
+        assert_true(facts_of(&run, 0).raised_target > 0.94);
         test_run_free(&run);
     }
 }
