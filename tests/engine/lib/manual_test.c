@@ -39,9 +39,7 @@ static const char INTRODUCTION[] =
     "- Eigenvectors and singular vectors are unique only up to sign. Here the first clear "
     "component "
     "of each eigenvector, and of each column of `svd_U`, is positive.\n"
-    "- The `bdf` solvers use Radau IIA of order 5, and all other ODE solvers use Dormand-Prince "
-    "5(4). "
-    "Both keep Stan's default tolerances, and apply them to the gradient too.\n"
+    "- One [solver](engine.md#odes) serves every `ode_*` name, with Stan's default tolerances.\n"
     "- `reduce_sum` calls its function once, on the whole array, and `map_rect` runs its jobs in "
     "turn.\n";
 
