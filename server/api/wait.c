@@ -87,8 +87,10 @@ typedef struct {
 static bool reuse_or_read(Request *request, Error *error) {
     const App *app = request->app;
     const Poll *poll = request->state;
-    return request_reuse(request, store_version(app->store, poll->came_at)) ||
-           poll->read(request, error);
+    if (request_reuse(request, store_version(app->store, poll->came_at)))
+        return true;
+    return store_is_shared(app->store) ? request_offload(request, poll->read, error)
+                                       : poll->read(request, error);
 }
 
 bool api_poll(Request *request, Handler *read, Error *error) {
@@ -97,7 +99,14 @@ bool api_poll(Request *request, Handler *read, Error *error) {
     if (!poll)
         return false;
     *poll = (Poll){read, monotonic_seconds()};
-    /* An event thread must not wait for a server, and polls that queue share one question to it. */
-    return store_is_shared(app->store) ? request_offload(request, reuse_or_read, error)
-                                       : reuse_or_read(request, error);
+    if (!store_is_shared(app->store))
+        return reuse_or_read(request, error);
+    if (!runner_check_database(app->runner, error)) /* connecting may take seconds */
+        return request_offload(request, read, error);
+    /* Going round the event loop once lets all the polls that are ready share one question to the
+     * server. Asking on a helper thread instead costs more in wake-ups than the question does. */
+    if (!request_pause(request, error))
+        return false;
+    request_resume(request, reuse_or_read, NULL);
+    return true;
 }
