@@ -49,6 +49,12 @@ static Motion between_switches(const Graph *g, const Node *node, double rate) {
     return (Motion){kink ? NAN : 0, kink};
 }
 
+/* A state with this slope is t by another name. */
+static bool is_clock(const Graph *g, NodeId slope) {
+    Real x = node_real(g, slope);
+    return real_is_constant(x) && x.number != 0;
+}
+
 Timing graph_timing(Graph *g, const NodeId *outputs, size_t n_states) {
     Timing timing = {0};
     NodeId count = (NodeId)g->nodes.count;
@@ -71,7 +77,7 @@ Timing graph_timing(Graph *g, const NodeId *outputs, size_t n_states) {
             LIST_PUSH(&g->tables, timing.switches, real_node(g, parts[i], 0));
     }
     for (size_t i = 0; i < n_states; i++)
-        timing.drifts |= motions[outputs[i]].drifts;
+        timing.drifts |= motions[outputs[i]].drifts || is_clock(g, outputs[i]);
     return timing;
 }
 

@@ -1,4 +1,5 @@
-/* Explicit Runge-Kutta steps, which take no notice of output times. */
+/* Explicit Runge-Kutta steps. They pass over output times, unless f drifts with t: a calm stretch
+ * then says nothing of what follows, and the output times show how finely to look. */
 #include "lib/dense.h"
 #include "lib/ode/pairs.h"
 #include "vm/lanes.h"
@@ -102,11 +103,12 @@ ALWAYS_INLINE OdeStatus solve_with(const Pair *pair, Ode *ode, OdeCourse *course
     double end = course->stop, most_growth = 10;
     if (!ode_slope(ode, s.t, s.from, s.slopes))
         return ODE_REJECTED;
-    s.h = ode_first_step(ode, course, s.slopes);
+    double wanted = ode_first_step(ode, course, s.slopes);
     for (int evidence = 0; s.t < end;) {
-        bool last = s.t + 1.01 * s.h >= end;
-        s.h = last ? end - s.t : s.h;
-        double reach = last ? end : s.t + s.h;
+        double goal = course->drifts ? MIN(*course->times, end) : end;
+        bool last = s.t + 1.01 * wanted >= goal;
+        s.h = last ? goal - s.t : wanted;
+        double reach = last ? goal : s.t + s.h;
         bool defined = take_stages(pair, &s, 1, pair->last + 1);
         double error = defined ? error_ratio(pair, &s) : INFINITY;
         if (error <= 1 && proves_stiff(pair, &s, end, &evidence))
@@ -131,8 +133,8 @@ ALWAYS_INLINE OdeStatus solve_with(const Pair *pair, Ode *ode, OdeCourse *course
             memcpy(s.from, s.to, size * sizeof *s.from);
             memcpy(s.slopes, s.slopes + pair->last * size, size * sizeof *s.slopes);
         }
-        s.h *= growth;
-        if (error > 1 && ode_step_vanished(s.t, s.h))
+        wanted = ode_next_step(wanted, s.h, growth);
+        if (error > 1 && ode_step_vanished(s.t, wanted))
             return defined ? ODE_STEP_VANISHED : ODE_REJECTED;
     }
     return ODE_OK;

@@ -17,6 +17,12 @@ OdeStatus radau_solve(Ode *, OdeCourse *);
 
 /* A first step, for the course's state and its slope. */
 double ode_first_step(const Ode *, const OdeCourse *, const double *slope);
+
+/* The step to try after h, when `wanted` was to be tried. One cut short says little of the next. */
+static inline double ode_next_step(double wanted, double h, double growth) {
+    return growth >= 1 ? MAX(h * growth, wanted) : h * growth;
+}
+
 /* Whether a step is too small to move t. */
 bool ode_step_vanished(double t, double h);
 

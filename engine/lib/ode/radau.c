@@ -279,9 +279,8 @@ static OdeStatus advance(Radau *r, Control *c, double end) {
         r->t = last ? end : r->t + r->h;
         c->previous = r->h;
         c->jacobian_fresh = false;
-        /* A small gain is not worth new inverses, and a step cut short says little of the next. */
-        double next = growth >= 1 && growth <= 1.2 ? r->h : r->h * growth;
-        c->wanted = r->h < c->wanted && growth >= 1 ? fmax(next, c->wanted) : next;
+        /* A small gain is not worth new inverses. */
+        c->wanted = ode_next_step(c->wanted, r->h, growth >= 1 && growth <= 1.2 ? 1 : growth);
     }
     return ODE_OK;
 }

@@ -31,7 +31,8 @@ static OdeStatus reach_stop(Ode *ode, OdeCourse *course) {
 OdeStatus ode_solve(Ode *ode, OdeCourse *course) {
     const double end = course->times[course->n_times - 1], blur = 16 * DBL_EPSILON;
     double hop = 0;
-    for (OdeStatus status; course->n_times;) {
+    size_t stretches = 0; /* since the last output time; each takes a step at least */
+    while (course->n_times) {
         if (!ode_value_slope(ode, course->t, course->state, ode->stages))
             return ODE_REJECTED;
         double near = blur * MAX(2 * fabs(course->t), DBL_EPSILON * (end - course->t));
@@ -39,7 +40,7 @@ OdeStatus ode_solve(Ode *ode, OdeCourse *course) {
         if (outlook.wait <= near) {
             hop = MAX(2 * near, 2 * hop);
             course->t += hop;
-            while (course->n_times && *course->times <= course->t)
+            for (; course->n_times && *course->times <= course->t; stretches = 0)
                 memcpy(ode_next_output(ode, course), course->state,
                        ode_state_size(ode) * sizeof(double));
             continue;
@@ -48,8 +49,13 @@ OdeStatus ode_solve(Ode *ode, OdeCourse *course) {
         double at = course->t + outlook.wait;
         course->stop = at <= end ? at - blur * MAX(fabs(course->t), fabs(at)) : end;
         course->drifts = outlook.drifts;
-        if ((status = reach_stop(ode, course)) != ODE_OK)
+        size_t n_times = course->n_times;
+        OdeStatus status = reach_stop(ode, course);
+        if (status != ODE_OK)
             return status;
+        stretches = course->n_times == n_times ? stretches + 1 : 0;
+        if ((double)stretches > ode->max_steps)
+            return ODE_TOO_MANY_STEPS;
     }
     return ODE_OK;
 }

@@ -123,6 +123,38 @@ static void brief_doses_are_never_missed(void **state) {
         "ode_bdf(f, [0, 0]', -50, {90.0}, r)[1, 1]", 0.25, 1e-8});
 }
 
+/* Nothing foretells these, and a solution at rest would let the steps grow without limit. */
+static void pulses_at_output_times_are_seen(void **state) {
+    (void)state;
+    const char *calls[] = {"ode_rk45(f, [0, 0]', 0, {10.0, 26.0, 26.0, 90.0}, r)[4, 1]",
+                           "ode_bdf(f, [0, 0]', 0, {10.0, 26.0, 26.0, 90.0}, r)[4, 1]"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        solve(&(Problem){"return [r * exp(-square(t - 25)), 0]';", calls[i], sqrt(M_PI), 1e-4});
+        solve(&(Problem){"return [r * exp(-square(y[2] - 25)), 1]';", calls[i], sqrt(M_PI), 1e-4});
+    }
+    solve(&(Problem){"return [r * (round(t) == 26), 0]';", calls[1], 1, 1e-6});
+}
+
+static void switches_count_as_steps(void **state) {
+    (void)state;
+    StanRun run;
+    assert_true(
+        stan_open(&run,
+                  "functions { vector f(real t, vector y, real r) { return [fmod(t, r)]'; } }"
+                  "parameters { real r; }"
+                  "model { target += ode_rk45_tol(f, [0]', 0, {1.0}, 1e-6, 1e-6, 100, r)[1, 1]; }",
+                  true));
+    Target *target = run.target;
+    double slow = 0.1, fast = 1e-4, value;
+    assert_int_equal(
+        target->log_density(target, SPACE_UNCONSTRAINED, &slow, &value, NULL, &run.error), EVAL_OK);
+    assert_true(fabs(value - 0.05) < 1e-9);
+    assert_int_equal(
+        target->log_density(target, SPACE_UNCONSTRAINED, &fast, &value, NULL, &run.error),
+        EVAL_REJECT);
+    stan_close(&run);
+}
+
 /* The last of a chain is a Poisson term. A fast state beside it takes the solver to LAPACK. */
 static void large_systems_solve(void **state) {
     (void)state;
@@ -142,6 +174,8 @@ int main(void) {
         cmocka_unit_test(outputs_between_steps_are_accurate),
         cmocka_unit_test(a_dose_may_start_at_any_time),
         cmocka_unit_test(brief_doses_are_never_missed),
+        cmocka_unit_test(pulses_at_output_times_are_seen),
+        cmocka_unit_test(switches_count_as_steps),
         cmocka_unit_test(large_systems_solve),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
