@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 
+#include <math.h>
 #include <string.h>
 
 const Builtin *builtin_find(const char *name, Error *error) {
@@ -41,6 +42,32 @@ static bool check_name(const Builtin *builtin, const char *name, Error *error) {
 bool builtin_check_names(const Builtin *builtin, const DataSet *given, Error *error) {
     for (size_t i = 0; i < given->count; i++)
         if (!check_name(builtin, given->items[i].name, error))
+            return false;
+    return true;
+}
+
+static bool check_finite(const DataItem *item, Error *error) {
+    size_t count = 1, cell = 0;
+    for (int d = 0; d < item->rank; d++)
+        count *= item->dims[d];
+    while (cell < count && isfinite(item->values[cell]))
+        cell++;
+    if (cell == count)
+        return true;
+    error_set(error, ERROR_DATA, "%s", item->name);
+    for (int d = 0; d < item->rank; d++) {
+        count /= item->dims[d];
+        error_append(error, "%s%zu%s", d ? "," : "[", cell / count % item->dims[d] + 1,
+                     d + 1 == item->rank ? "]" : "");
+    }
+    error_at_field(error, "data.%s", error->message);
+    error_append(error, " is %g, but a built-in model needs finite numbers", item->values[cell]);
+    return false;
+}
+
+bool builtin_check_finite(const DataSet *given, Error *error) {
+    for (size_t i = 0; i < given->count; i++)
+        if (!given->items[i].problem && !check_finite(&given->items[i], error))
             return false;
     return true;
 }

@@ -28,6 +28,9 @@ const Builtin *builtin_find(const char *name, Error *);
 /* Fails, at the field "data.NAME" and with a suggestion, if an item is none of the model's. */
 bool builtin_check_names(const Builtin *, const DataSet *given, Error *);
 
+/* Fails, at the field "data.NAME[INDEX]", if a value is NaN or infinite. */
+bool builtin_check_finite(const DataSet *given, Error *);
+
 /* Fails, at the field "data.NAME", if an item is one that the posterior depends on. */
 bool builtin_check_prediction(const Builtin *, const DataSet *given, Error *);
 

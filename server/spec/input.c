@@ -179,7 +179,9 @@ bool input_read_given(Arena *arena, Arena *scratch, const cJSON *root, Bytes par
     given->json = object;
     return read_json_data(arena, scratch, object, given, error) &&
            (!is_table || tabular_read(arena, root, part, given->program, given->training, limits,
-                                      &given->data, &given->places, error));
+                                      &given->data, &given->places, error)) &&
+           (!given->builtin || builtin_check_finite(&given->data, error) ||
+            table_explain(given->places, error));
 }
 
 bool input_check_spelling(const GivenData *given, const DataSet *under, Error *error) {

@@ -224,6 +224,21 @@ static void a_flat_list_for_a_matrix_is_named_as_the_fault(void **state) {
     expect_problem(daemon_post(*state, job, "/v1/jobs"), 422, "data.X", "2 dimensions");
 }
 
+static void a_value_that_is_not_finite_is_named(void **state) {
+    static const char *const cases[][3] = {
+        {"linear_regression", "'X': [[1, 2], [3, 5], ['NaN', 1]], 'y': [3, 4, 5]", "data.X[3,1]"},
+        {"poisson_regression", "'X': [[1], [2]], 'y': [3, 4], 'X_new': [['Inf']]",
+         "data.X_new[1,1]"},
+        {"hierarchical_means", "'group': [1, 2], 'y': [3, '-Inf']", "data.y[2]"},
+        {"banana", "'curvature': 'NaN'", "data.curvature"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        const char *job = daemon_json(*state, "{'model': {'name': '%s'}, 'data': {%s}}",
+                                      cases[k][0], cases[k][1]);
+        expect_problem(daemon_post(*state, job, "/v1/jobs"), 422, cases[k][2], "finite");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distributions_have_their_moments),
@@ -238,6 +253,7 @@ int main(void) {
         cmocka_unit_test(the_table_describes_each_data_block),
         cmocka_unit_test(unknown_names_get_a_suggestion),
         cmocka_unit_test(a_flat_list_for_a_matrix_is_named_as_the_fault),
+        cmocka_unit_test(a_value_that_is_not_finite_is_named),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
 }
