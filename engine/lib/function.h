@@ -47,6 +47,8 @@ typedef struct {
     const Value *args;  /* read-only, with the types written (not promoted); no function argument */
     Callback *callback; /* the function argument, or NULL */
     Real *jacobian;     /* _jacobian functions add to it */
+    unsigned
+        tilde_data; /* under a `~`, which may drop constants: bit i says that args[i] is data */
 } Call;
 
 struct Function {

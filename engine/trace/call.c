@@ -155,6 +155,18 @@ Value call_callee(Evaluator *ev, Callee callee, Position position, Type result, 
         position);
 }
 
+Real call_tilde(Evaluator *ev, const Expr *density, const Value *args) {
+    if (!density->callee.builtin)
+        return call_user(ev, density->callee.user, density->position, args).cells[0];
+    Call call = {.function = density->callee.builtin,
+                 .result = density->type,
+                 .n_args = density->n_args,
+                 .args = args};
+    for (int i = 0; i < density->n_args; i++)
+        call.tilde_data |= (unsigned)density->args[i]->is_data << i;
+    return call_library(ev, &call, density->position).cells[0];
+}
+
 Value *eval_arguments(Evaluator *ev, const Expr *expr) {
     Value *args = ARENA_NEW(ev->arena, Value, expr->n_args);
     for (int i = 0; i < expr->n_args; i++)

@@ -79,6 +79,8 @@ Value *eval_arguments(Evaluator *, const Expr *call);
 Value eval_call(Evaluator *, const Expr *);
 Real eval_scalar_call(Evaluator *, const Expr *);
 Value call_callee(Evaluator *, Callee, Position, Type result, int n_args, const Value *args);
+/* The log density on the right of a `~`. */
+Real call_tilde(Evaluator *, const Expr *density, const Value *args);
 
 /* Indexing. */
 Value eval_indexed(Evaluator *, const Expr *);

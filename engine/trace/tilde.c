@@ -84,8 +84,7 @@ static bool has_only_data(const Expr *density) {
 void run_tilde(Evaluator *ev, const Stmt *stmt) {
     const Expr *density = stmt->tilde.density, *variate = expr_root(density->args[0]);
     const Value *args = eval_arguments(ev, density);
-    Real lp = call_callee(ev, density->callee, density->position, REAL_TYPE, density->n_args, args)
-                  .cells[0];
+    Real lp = call_tilde(ev, density, args);
     Graph *g = evaluator_at(ev, stmt->position);
     if (real_is(lp, -INFINITY) && variate->kind == EXPR_VARIABLE &&
         variate->symbol->block == BLOCK_PARAMETERS)

@@ -150,3 +150,15 @@ generated quantities {
   }
 }
 // at 1: row 1 6 1 5 6
+
+// case: an infinite scale in the data is a flat prior
+transformed data { vector[4] s = [positive_infinity(), 2, positive_infinity(), positive_infinity()]'; }
+parameters { vector[4] x; }
+model { x ~ normal(x[1], s); x[2] ~ normal(0, positive_infinity()); }
+// at 1 3 5 7: lp -2.112085713764618
+
+// case: a scale that is a parameter may not overflow
+parameters { real x; }
+model { 0 ~ normal(0, x * x + 1); }
+// at 0: lp -0.918938533204673
+// at 1e200: rejects -inf

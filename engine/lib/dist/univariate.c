@@ -134,6 +134,16 @@ static void load_element(const Call *call, const Broadcast *b, int n, Element *a
                      value_index_text(call->arena, b->args[d->order.high], n));
 }
 
+/* Whether the data gives a `~` an infinite scale, as a flat prior. The norm, minus infinity, is
+ * then a constant that Stan drops. */
+static bool is_flat(const Call *call, const Broadcast *b, const Element *at) {
+    for (int i = 1; i < b->count; i++)
+        if (b->args[i] == call->args + i && call->tilde_data >> i & 1 &&
+            b->domains[i] == DOMAIN_POSITIVE && real_is(at->x[i], INFINITY))
+            return true;
+    return false;
+}
+
 Value univariate_apply(const Call *call, const Univariate *d, Form form, const Value *args) {
     Graph *g = call->g;
     Broadcast b = broadcast(call, (Use){d, form}, args);
@@ -145,6 +155,8 @@ Value univariate_apply(const Call *call, const Univariate *d, Form form, const V
         each_element(g, n, b.size);
         load_element(call, &b, n, &at);
         terms.cells[n] = element_term(g, b.use, &at);
+        if (real_is(at.norm, -INFINITY) && is_flat(call, &b, &at))
+            at.norm = real_constant(0);
         if (real_same(at.norm, norm))
             continue;
         if (n > 0)
