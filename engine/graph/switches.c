@@ -4,7 +4,7 @@
 
 typedef struct {
     double rate; /* the derivative in t, or NaN unless that is a constant */
-    bool drifts;
+    Hazard hazard;
 } Motion;
 
 static Motion motion_of(const Graph *g, const Node *node, const Motion *motions) {
@@ -12,7 +12,7 @@ static Motion motion_of(const Graph *g, const Node *node, const Motion *motions)
     Operands operands = node_operands(g, node);
     for (size_t i = 0; i < operands.count; i++) {
         Motion operand = motions[operand_at(operands, i)];
-        motion.drifts |= operand.drifts;
+        motion.hazard = MAX(motion.hazard, operand.hazard);
         if (operand.rate != 0)
             motion.rate +=
                 node->op == OP_LINEAR ? node_terms(g, node)[i].coefficient * operand.rate : NAN;
@@ -44,9 +44,9 @@ static double rate_of(Real x, const Motion *motions) {
 
 static Motion between_switches(const Graph *g, const Node *node, double rate) {
     if (shape_of(g, node) == SHAPE_SAWTOOTH)
-        return (Motion){rate, true};
+        return (Motion){rate, HAZARD_DRIFT};
     bool kink = node->op == OP_MIN || node->op == OP_MAX || node->op == OP_ABS;
-    return (Motion){kink ? NAN : 0, kink};
+    return kink ? (Motion){NAN, HAZARD_DRIFT} : (Motion){0};
 }
 
 /* A state with this slope is t by another name. */
@@ -59,7 +59,7 @@ Timing graph_timing(Graph *g, const NodeId *outputs, size_t n_states) {
     Timing timing = {0};
     NodeId count = (NodeId)g->nodes.count;
     Motion *motions = ARENA_NEW(&g->scratch, Motion, count);
-    motions[FIRST_INPUT] = (Motion){1, true};
+    motions[FIRST_INPUT] = (Motion){1, HAZARD_DRIFT};
     for (size_t i = 1; i <= n_states; i++)
         motions[FIRST_INPUT + i].rate = NAN;
     for (NodeId id = FIRST_INPUT + (NodeId)g->n_inputs; id < count; id++) {
@@ -68,6 +68,8 @@ Timing graph_timing(Graph *g, const NodeId *outputs, size_t n_states) {
         motions[id] = motion_of(g, node, motions);
         if (!may_switch(g, node, parts))
             continue;
+        if (isnan(motions[id].rate))
+            motions[id].hazard = MAX(motions[id].hazard, HAZARD_KINKS);
         double rate = rate_of(parts[SWITCH_A], motions) - rate_of(parts[SWITCH_B], motions);
         if (!isnormal(rate) || rate_of(parts[SWITCH_PERIOD], motions) != 0)
             continue;
@@ -76,8 +78,10 @@ Timing graph_timing(Graph *g, const NodeId *outputs, size_t n_states) {
         for (int i = 0; i < SWITCH_SIZE; i++)
             LIST_PUSH(&g->tables, timing.switches, real_node(g, parts[i], 0));
     }
-    for (size_t i = 0; i < n_states; i++)
-        timing.drifts |= motions[outputs[i]].drifts || is_clock(g, outputs[i]);
+    for (size_t i = 0; i < n_states; i++) {
+        Hazard hazard = is_clock(g, outputs[i]) ? HAZARD_DRIFT : motions[outputs[i]].hazard;
+        timing.hazard = MAX(timing.hazard, hazard);
+    }
     return timing;
 }
 

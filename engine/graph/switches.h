@@ -1,6 +1,7 @@
 /* How the right side of an ODE depends on time. Its inputs are t, the states, and then the rest. */
 #pragma once
 
+#include "graph/hazard.h"
 #include "graph/nodes.h"
 
 /* A jump or a kink, met when a - b is a multiple of the period, which may be 0. Until the next
@@ -9,7 +10,7 @@ enum { SWITCH_A, SWITCH_B, SWITCH_RATE, SWITCH_PERIOD, SWITCH_SIZE };
 
 typedef struct {
     LIST(NodeId) switches; /* SWITCH_SIZE nodes each */
-    bool drifts;           /* some output depends on t between the switches too */
+    Hazard hazard;
 } Timing;
 
 /* The list lives in the graph's tables. */

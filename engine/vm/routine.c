@@ -55,10 +55,10 @@ static bool wants_derivatives(const Request *request) {
     return request->gradient || request->width;
 }
 
-/* Appends whether an ODE drifts, and then its switches. */
+/* Appends an ODE's hazard, and then its switches. */
 static void add_timing(Graph *g, NodeList *outputs) {
     Timing timing = graph_timing(g, outputs->items, outputs->count);
-    LIST_PUSH(&g->tables, *outputs, real_node(g, real_constant(timing.drifts), 0));
+    LIST_PUSH(&g->tables, *outputs, real_node(g, real_constant(timing.hazard), 0));
     for (size_t i = 0; i < timing.switches.count; i++)
         LIST_PUSH(&g->tables, *outputs, timing.switches.items[i]);
 }
@@ -330,8 +330,8 @@ Outlook routine_outlook(const RoutineState *state, double from) {
     const Machine *m = state->answered;
     size_t at = state->routine->settings.n_out;
     if (!m)
-        return (Outlook){INFINITY, true};
-    Outlook outlook = {INFINITY, machine_output(m, at++) != 0};
+        return (Outlook){INFINITY, HAZARD_DRIFT};
+    Outlook outlook = {INFINITY, (Hazard)machine_output(m, at++)};
     while (at < m->program->n_outputs - SIGNAL_COUNT) {
         double values[SWITCH_SIZE];
         for (int i = 0; i < SWITCH_SIZE; i++)

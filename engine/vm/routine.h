@@ -4,6 +4,7 @@
 
 #include "base/printer.h"
 #include "graph/graph.h"
+#include "graph/hazard.h"
 #include "mcmc/target.h"
 
 #include <stdatomic.h>
@@ -61,7 +62,7 @@ Eval routine_tangents(RoutineState *, const double *in, const double *in_tangent
 /* What lies ahead of an ODE, from the last point that was evaluated. */
 typedef struct {
     double wait; /* until the first switch in t that is at least `from` away; or infinity */
-    bool drifts; /* it may depend on t between switches */
+    Hazard hazard;
 } Outlook;
 
 Outlook routine_outlook(const RoutineState *, double from);

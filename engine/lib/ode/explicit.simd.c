@@ -5,7 +5,7 @@
 #include "vm/lanes.h"
 
 /* Below this relative tolerance, the higher order takes fewer evaluations. But its steps are so
- * long that they could miss a brief pulse, so it is not for an f that drifts with t. */
+ * long that they could miss a brief pulse, or a state's brief stay past a threshold. */
 static const double TIGHT_TOLERANCE = 1e-7;
 
 typedef struct {
@@ -105,7 +105,7 @@ ALWAYS_INLINE OdeStatus solve_with(const Pair *pair, Ode *ode, OdeCourse *course
         return ODE_REJECTED;
     double wanted = ode_first_step(ode, course, s.slopes);
     for (int evidence = 0; s.t < end;) {
-        double goal = course->drifts ? MIN(*course->times, end) : end;
+        double goal = course->hazard == HAZARD_DRIFT ? MIN(*course->times, end) : end;
         bool last = s.t + 1.01 * wanted >= goal;
         s.h = last ? goal - s.t : wanted;
         double reach = last ? goal : s.t + s.h;
@@ -141,7 +141,7 @@ ALWAYS_INLINE OdeStatus solve_with(const Pair *pair, Ode *ode, OdeCourse *course
 }
 
 static OdeStatus solve(Ode *ode, OdeCourse *course) {
-    return ode->relative < TIGHT_TOLERANCE && !course->drifts
+    return ode->relative < TIGHT_TOLERANCE && course->hazard == HAZARD_NONE
                ? solve_with(&EIGHTH_ORDER, ode, course)
                : solve_with(&FIFTH_ORDER, ode, course);
 }

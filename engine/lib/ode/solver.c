@@ -48,7 +48,7 @@ OdeStatus ode_solve(Ode *ode, OdeCourse *course) {
         hop = 0;
         double at = course->t + outlook.wait;
         course->stop = at <= end ? at - blur * MAX(fabs(course->t), fabs(at)) : end;
-        course->drifts = outlook.drifts;
+        course->hazard = outlook.hazard;
         size_t n_times = course->n_times;
         OdeStatus status = reach_stop(ode, course);
         if (status != ODE_OK)

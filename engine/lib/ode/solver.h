@@ -40,7 +40,7 @@ typedef struct {
     size_t n_times;
     double *states; /* for the state at each time, one after another */
     double stop;    /* the methods go this far: to the last time, or to just before a switch */
-    bool drifts;    /* see Outlook */
+    Hazard hazard;
 } OdeCourse;
 
 static inline size_t ode_state_size(const Ode *ode) {

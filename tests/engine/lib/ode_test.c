@@ -135,6 +135,13 @@ static void pulses_at_output_times_are_seen(void **state) {
     solve(&(Problem){"return [r * (round(t) == 26), 0]';", calls[1], 1, 1e-6});
 }
 
+/* y[1] = sin t is above the threshold four times. A jump has no gradient, so r only scales. */
+static void a_brief_stay_past_a_threshold_is_seen(void **state) {
+    (void)state;
+    solve(&(Problem){"return [y[2], -y[1], r * (y[1] > 0.9998)]';",
+                     "ode_bdf(f, [0, 1, 0]', 0, {25.0}, r)[1, 3]", 8 * acos(0.9998), 1e-4});
+}
+
 static void switches_count_as_steps(void **state) {
     (void)state;
     StanRun run;
@@ -175,6 +182,7 @@ int main(void) {
         cmocka_unit_test(a_dose_may_start_at_any_time),
         cmocka_unit_test(brief_doses_are_never_missed),
         cmocka_unit_test(pulses_at_output_times_are_seen),
+        cmocka_unit_test(a_brief_stay_past_a_threshold_is_seen),
         cmocka_unit_test(switches_count_as_steps),
         cmocka_unit_test(large_systems_solve),
     };
