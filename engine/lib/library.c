@@ -4,11 +4,11 @@
 #include "lib/func/rows.h"
 
 static const Functions *const tables[] = {
-    &operator_functions,   &scalar_functions,    &elementary_functions,    &reduction_functions,
-    &shape_functions,      &builder_functions,   &sort_functions,          &product_functions,
-    &solve_functions,      &transform_functions, &decomposition_functions, &exponential_functions,
-    &covariance_functions, &sparse_functions,    &hmm_functions,           &map_functions,
-    &ode_functions,
+    &operator_functions,    &scalar_functions,     &elementary_functions, &special_functions,
+    &reduction_functions,   &shape_functions,      &builder_functions,    &sort_functions,
+    &product_functions,     &solve_functions,      &transform_functions,  &decomposition_functions,
+    &exponential_functions, &covariance_functions, &sparse_functions,     &hmm_functions,
+    &map_functions,         &ode_functions,
 };
 
 static Functions join(Arena *arena, Functions a, Functions b) {

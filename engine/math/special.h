@@ -1,9 +1,8 @@
 /* Special functions of plain doubles. Outside its domain each returns NaN, promptly. */
 #pragma once
 
-#include <stddef.h>
-
 #include <stdbool.h>
+#include <stddef.h>
 
 #define LOG_PI 1.14472988584940017414
 #define LOG_SQRT_2PI 0.91893853320467274178

@@ -12,12 +12,6 @@ typedef struct {
     bool is_logged, is_unclear;
 } Search;
 
-static const Symbol *root_of(const Expr *expr) {
-    while (expr->kind == EXPR_INDEXED)
-        expr = expr->args[0];
-    return expr->kind == EXPR_VARIABLE ? expr->symbol : NULL;
-}
-
 /* The n of v[n], or NULL. */
 static const Symbol *lone_index(const Expr *expr) {
     bool is_element = expr->kind == EXPR_INDEXED && expr->n_indexes == 1 &&
@@ -40,9 +34,9 @@ static bool note_assignment(Search *search, const Assignment *assignment) {
     bool is_logged = calls(density->args[0], "log", sizeof "log");
     const Expr *y = is_logged ? density->args[0]->args[0] : density->args[0];
     if (!lone_index(y) || lone_index(y) != lone_index(assignment->target) ||
-        (search->data && (search->data != root_of(y) || search->is_logged != is_logged)))
+        (search->data && (search->data != expr_root(y)->symbol || search->is_logged != is_logged)))
         return false;
-    search->data = root_of(y);
+    search->data = expr_root(y)->symbol;
     search->is_logged = is_logged;
     return search->data->block <= BLOCK_TRANSFORMED_DATA;
 }
@@ -51,7 +45,7 @@ static void visit(Search *search, const Stmt *statement) {
     if (!statement)
         return;
     if (statement->kind == STMT_ASSIGN &&
-        strcmp(root_of(statement->assignment.target)->name, search->variable) == 0)
+        strcmp(expr_root(statement->assignment.target)->symbol->name, search->variable) == 0)
         search->is_unclear |= !note_assignment(search, &statement->assignment);
     for (int i = 0; statement->kind == STMT_BLOCK && i < statement->block.count; i++)
         visit(search, statement->block.items[i]);

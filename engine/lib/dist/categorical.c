@@ -130,13 +130,19 @@ static Value category_of(const Call *call, Real x, const Real *cuts, int count) 
     return return_sum(call, below, count + 1);
 }
 
+static Real *running_sums(const Call *call, const Real *cells, int count) {
+    Graph *g = call->g;
+    Real *sums = arena_copy(call->arena, cells, count * sizeof(Real));
+    for (int k = 1; k < count; k++)
+        sums[k] = ADD(sums[k - 1], sums[k]);
+    return sums;
+}
+
 /* The uniform is scaled by the total, so that a last category of chance 0 is never drawn. */
 static Value categorical_rng(const Call *call) {
     Graph *g = call->g;
     int count = call->args[0].size;
-    Real *sums = arena_copy(call->arena, chances(call), count * sizeof(Real));
-    for (int k = 1; k < count; k++)
-        sums[k] = ADD(sums[k - 1], sums[k]);
+    Real *sums = running_sums(call, chances(call), count);
     return category_of(call, MUL(draw_uniform(g), sums[count - 1]), sums, count - 1);
 }
 
@@ -240,9 +246,7 @@ static Value multinomial_rng(const Call *call) {
     check_real(g, "N", left, DOMAIN_NONNEGATIVE);
     const Real *theta = chances(call);
     Value result = result_new(call, &count);
-    Real *sums = arena_copy(call->arena, theta, count * sizeof(Real));
-    for (int k = 1; k < count; k++)
-        sums[k] = ADD(sums[k - 1], theta[k]);
+    Real *sums = running_sums(call, theta, count);
     for (int k = count - 1; k > 0; k--) {
         each_element(g, k, count);
         Real share = BINARY(MIN, DIV(theta[k], sums[k]), 1); /* 0 / 0 only when none are left */

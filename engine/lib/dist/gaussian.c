@@ -1,4 +1,5 @@
 /* The multivariate normal and Student t, Gaussian processes and dynamic linear models. */
+#include "lib/dense.h"
 #include "lib/dist/tables.h"
 
 /* How the matrix argument is given. */
@@ -97,14 +98,6 @@ static Matrix sufficient_residuals(const Call *call, Matrix y, const Real *mu) {
     return r;
 }
 
-/* Symbols are not finite either. */
-static bool is_finite_data(const Value *value) {
-    for (int i = 0; i < value->size; i++)
-        if (!isfinite(value->cells[i].number))
-            return false;
-    return true;
-}
-
 static Value multi_normal_lpdf(const Call *call) {
     Graph *g = call->g;
     const Value *y = &call->args[0], *mu = &call->args[1];
@@ -112,7 +105,9 @@ static Value multi_normal_lpdf(const Call *call) {
     if (count == 0)
         return return_real(call, REAL(0));
     Matrix l = factor_of(call, 2, size);
-    bool collapses = count > size + 1 && !mu->type.array_rank && is_finite_data(y);
+    /* Symbols are not finite either. */
+    bool collapses =
+        count > size + 1 && !mu->type.array_rank && dense_is_finite(y->size, &y->cells->number);
     Matrix z = whiten(call, l,
                       collapses ? sufficient_residuals(call, vectors_of(y), mu->cells)
                                 : residuals(call, y, mu, count));

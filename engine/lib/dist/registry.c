@@ -6,7 +6,7 @@
 static const Family *const families[] = {&UNBOUNDED_FAMILY, &POSITIVE_FAMILY, &BOUNDED_FAMILY,
                                          &COUNT_FAMILY};
 static const Functions *const tables[] = {&GLM_ROWS, &CATEGORICAL_ROWS, &GAUSSIAN_ROWS,
-                                          &COVARIANCE_ROWS, &SPECIAL_ROWS};
+                                          &COVARIANCE_ROWS};
 
 const Univariate *univariate_named(const char *name, size_t length) {
     for (size_t f = 0; f < COUNT_OF(families); f++)

@@ -1,4 +1,4 @@
-/* The library's rows for distributions and special functions. The arena must have a trap. */
+/* The library's rows for distributions. The arena must have a trap. */
 #pragma once
 
 #include "lib/library.h"

@@ -4,7 +4,7 @@
 #include "lib/func/rows.h"
 #include "lib/primitives.h"
 
-extern const Functions GLM_ROWS, CATEGORICAL_ROWS, GAUSSIAN_ROWS, COVARIANCE_ROWS, SPECIAL_ROWS;
+extern const Functions GLM_ROWS, CATEGORICAL_ROWS, GAUSSIAN_ROWS, COVARIANCE_ROWS;
 
 #define ROW(name, signatures, body, variant) \
     { name, signatures, body, .detail = VARIANT(variant) }

@@ -4,28 +4,6 @@
 
 #include <math.h>
 
-/* A Primitive of one argument. Both formulas are in x; the slope may also use the value y. */
-#define WITH_SLOPE(name, value, slope, ...)                                                \
-    static double name##_evaluate(const double *args, unsigned wanted, double *partials) { \
-        double x = args[0], y = (value);                                                   \
-        if (wanted)                                                                        \
-            partials[0] = (slope);                                                         \
-        return y;                                                                          \
-    }                                                                                      \
-    static const Primitive name##_primitive = {.arity = 1, .evaluate = name##_evaluate, __VA_ARGS__}
-
-/* The same for two arguments, a and b. */
-#define WITH_PARTIALS(name, value, by_a, by_b, ...)                                        \
-    static double name##_evaluate(const double *args, unsigned wanted, double *partials) { \
-        double a = args[0], b = args[1], y = (value);                                      \
-        if (wanted) {                                                                      \
-            partials[0] = (by_a);                                                          \
-            partials[1] = (by_b);                                                          \
-        }                                                                                  \
-        return y;                                                                          \
-    }                                                                                      \
-    static const Primitive name##_primitive = {.arity = 2, .evaluate = name##_evaluate, __VA_ARGS__}
-
 WITH_SLOPE(floor, floor(x), 0, .shape = SHAPE_STAIRS);
 WITH_SLOPE(ceil, ceil(x), 0, .shape = SHAPE_STAIRS);
 WITH_SLOPE(round, round(x), 0);

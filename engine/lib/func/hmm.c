@@ -3,6 +3,7 @@
  * states, n uniform numbers. */
 #include "lib/dense.h"
 #include "lib/func/rows.h"
+#include "lib/primitives.h"
 
 #include <math.h>
 
@@ -123,13 +124,6 @@ static void hmm_backward(const void *settings, void *work, const double *in, con
 
 static const BlockType hmm_block = {dense_start, hmm_forward, hmm_backward};
 
-static double draw_uniform(Rng *rng, const double *x) {
-    (void)x;
-    return rng_uniform(rng);
-}
-
-static const Primitive uniform = {.arity = 0, .draw = draw_uniform};
-
 static void check_chain(const Call *call) {
     Graph *g = call->g;
     Matrix log_omega = call_matrix(call, 0), gamma = call_matrix(call, 1);
@@ -158,7 +152,7 @@ static Value hmm(const Call *call) {
     for (int i = 0; i < rest.rows; i++)
         rest.cells[i] = i < k * k         ? call->args[1].cells[i]
                         : i < k * (k + 1) ? call->args[2].cells[i - k * k]
-                                          : real_primitive(g, &uniform, NULL);
+                                          : draw_uniform(g);
     DenseShape shape = {.k = k, .n = n, .variant = variant, .n_numbers = 2 * (size_t)k * (n + 1)};
     Block block = {&hmm_block, &shape, sizeof shape, .cost = (6.0 * k + 25) * k * n};
     matrix_block(g, call->arena, block, log_omega, rest, (Matrix){result.size, 1, result.cells});

@@ -8,13 +8,36 @@
 #include "lib/matrix.h"
 
 extern const Functions operator_functions, scalar_functions, elementary_functions,
-    reduction_functions, shape_functions, builder_functions, sort_functions, product_functions,
-    solve_functions, transform_functions, decomposition_functions, exponential_functions,
-    covariance_functions, sparse_functions, hmm_functions, map_functions, ode_functions;
+    special_functions, reduction_functions, shape_functions, builder_functions, sort_functions,
+    product_functions, solve_functions, transform_functions, decomposition_functions,
+    exponential_functions, covariance_functions, sparse_functions, hmm_functions, map_functions,
+    ode_functions;
 
 /* Defines `static Real name(...)`, for a row's `scalar`; the arguments are x[0], x[1]... */
 #define SCALAR(name) \
     static Real name(Graph *g, const Function *function __attribute__((unused)), const Real *x)
+
+/* A Primitive of one argument. Both formulas are in x; the slope may also use the value y. */
+#define WITH_SLOPE(name, value, slope, ...)                                                \
+    static double name##_evaluate(const double *args, unsigned wanted, double *partials) { \
+        double x = args[0], y = (value);                                                   \
+        if (wanted)                                                                        \
+            partials[0] = (slope);                                                         \
+        return y;                                                                          \
+    }                                                                                      \
+    static const Primitive name##_primitive = {.arity = 1, .evaluate = name##_evaluate, __VA_ARGS__}
+
+/* The same for two arguments, a and b. */
+#define WITH_PARTIALS(name, value, by_a, by_b, ...)                                        \
+    static double name##_evaluate(const double *args, unsigned wanted, double *partials) { \
+        double a = args[0], b = args[1], y = (value);                                      \
+        if (wanted) {                                                                      \
+            partials[0] = (by_a);                                                          \
+            partials[1] = (by_b);                                                          \
+        }                                                                                  \
+        return y;                                                                          \
+    }                                                                                      \
+    static const Primitive name##_primitive = {.arity = 2, .evaluate = name##_evaluate, __VA_ARGS__}
 
 /* A row's `detail` may be a small integer. */
 #define VARIANT(number) (&(const int){number})

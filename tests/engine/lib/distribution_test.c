@@ -1,5 +1,6 @@
 /* Runs distribution_cases.txt, whose head explains it, and holds the registry to it. */
 #include "lib/dist/registry.h"
+#include "lib/func/rows.h"
 #include "support/cases.h"
 #include "support/stan.h"
 
@@ -178,11 +179,9 @@ static bool has_case(const Suite *suite, const char *name, const char *kinds) {
     return false;
 }
 
-static void every_row_has_cases(void **state) {
+static void expect_cases(Suite *suite, Functions rows) {
     static const char cannot_fail[] = " std_normal_rng Phi_approx erf erfc owens_t lgamma digamma "
                                       "trigamma lmgamma beta ";
-    Suite *suite = *state;
-    Functions rows = distribution_all(&suite->arena);
     for (size_t i = 0; i < rows.count; i++) {
         const char *name = rows.rows[i].name;
         if (!has_case(suite, name, strstr(name, "_rng") ? "r" : "=~"))
@@ -190,9 +189,15 @@ static void every_row_has_cases(void **state) {
         if (!has_case(suite, name, "!") &&
             !strstr(cannot_fail, arena_printf(&suite->arena, " %s ", name)))
             suite_fault(suite, name, "no case", "of a bad argument");
-        if (distribution_find(&suite->arena, name).count == 0)
+        if (library_find(&suite->arena, name).count == 0)
             suite_fault(suite, name, "not found", "by its name");
     }
+}
+
+static void every_row_has_cases(void **state) {
+    Suite *suite = *state;
+    expect_cases(suite, distribution_all(&suite->arena));
+    expect_cases(suite, special_functions);
     suite_finish(suite);
 }
 

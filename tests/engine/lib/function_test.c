@@ -1,6 +1,7 @@
 /* Runs function_cases.txt, on constants and on symbols, and holds the registry to it. */
 #include "lang/lang.h"
 #include "lib/dist/registry.h"
+#include "lib/func/rows.h"
 #include "support/cases.h"
 #include "support/files.h"
 #include "support/stan.h"
@@ -130,6 +131,14 @@ static void mark_rows(const Expr *expr, Functions rows, bool *used) {
         mark_rows(expr->args[i], rows, used);
 }
 
+/* These have their cases beside the distributions', with values from mpmath. */
+static bool is_special(const Function *row) {
+    for (size_t i = 0; i < special_functions.count; i++)
+        if (strcmp(special_functions.rows[i].name, row->name) == 0)
+            return true;
+    return false;
+}
+
 static void every_row_has_a_case(void **state) {
     Suite *suite = *state;
     Functions rows = library_all(&suite->arena);
@@ -149,7 +158,7 @@ static void every_row_has_a_case(void **state) {
     }
     for (size_t i = 0; i < rows.count; i++) {
         const Function *row = &rows.rows[i];
-        if (!used[i])
+        if (!used[i] && !is_special(row))
             suite_fault(suite, row->name, "no case", row->signatures);
         if (distribution_find(&suite->arena, row->name).count || library_left_out(row->name))
             suite_fault(suite, row->name, "listed twice", row->signatures);

@@ -86,7 +86,7 @@ static void write_page(FILE *out, Arena *arena) {
     fputs(INTRODUCTION, out);
     write_left_out(out);
     write_table(out, arena, "Functions and operators", functions);
-    write_table(out, arena, "Distributions and special functions", distributions);
+    write_table(out, arena, "Distributions", distributions);
     assert_int_equal(fclose(out), 0);
 }
 

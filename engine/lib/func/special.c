@@ -1,5 +1,6 @@
 /* Stan's special functions. */
-#include "lib/dist/tables.h"
+#include "lib/func/rows.h"
+#include "lib/primitives.h"
 
 #include <float.h>
 #include <limits.h>
@@ -7,24 +8,13 @@
 /* Bessel functions take time in proportion to their order. */
 enum { MAX_BESSEL_ORDER = 10000 };
 
-/* Defines a Primitive from its value and its derivative, both in terms of x; the derivative may
- * use `value`. */
-#define UNARY_PRIMITIVE(name, value_formula, slope_formula)                              \
-    static double evaluate_##name(const double *in, unsigned wanted, double *partials) { \
-        double x = in[0], value = (value_formula);                                       \
-        if (wanted)                                                                      \
-            partials[0] = (slope_formula);                                               \
-        return value;                                                                    \
-    }                                                                                    \
-    static const Primitive name = {1, .evaluate = evaluate_##name}
-
-UNARY_PRIMITIVE(ERF, erf(x), M_2_SQRTPI *exp(-x *x));
-UNARY_PRIMITIVE(LOG_QUANTILE, normal_quantile_of_log(x), 1 / normal_log_cdf_slope(value));
-UNARY_PRIMITIVE(TGAMMA, tgamma(x), digamma(x) * value);
-UNARY_PRIMITIVE(DIGAMMA, digamma(x), trigamma(x));
-UNARY_PRIMITIVE(TRIGAMMA, trigamma(x), tetragamma(x));
-UNARY_PRIMITIVE(LAMBERT_W0, lambert_w(x, false), 1 / (x + exp(value)));
-UNARY_PRIMITIVE(LAMBERT_WM1, lambert_w(x, true), 1 / (x + exp(value)));
+WITH_SLOPE(erf, erf(x), M_2_SQRTPI *exp(-x *x));
+WITH_SLOPE(log_quantile, normal_quantile_of_log(x), 1 / normal_log_cdf_slope(y));
+WITH_SLOPE(tgamma, tgamma(x), digamma(x) * y);
+WITH_SLOPE(digamma, digamma(x), trigamma(x));
+WITH_SLOPE(trigamma, trigamma(x), tetragamma(x));
+WITH_SLOPE(lambert_w0, lambert_w(x, false), 1 / (x + exp(y)));
+WITH_SLOPE(lambert_wm1, lambert_w(x, true), 1 / (x + exp(y)));
 
 /* For the checks of functions that let NaN pass through. */
 static Real unless_nan(Graph *g, Real x, double instead) {
@@ -47,7 +37,7 @@ SCALAR(quantile) {
 
 SCALAR(log_quantile) {
     check_real_between(g, "log p", x[0], -INFINITY, 0);
-    return APPLY(LOG_QUANTILE, x[0]);
+    return APPLY(log_quantile_primitive, x[0]);
 }
 
 SCALAR(inv_erfc) {
@@ -68,9 +58,10 @@ static const Primitive OWENS_T = {2, .evaluate = evaluate_owens_t};
 
 /* Of the numbers, digamma is NaN at the poles alone. */
 SCALAR(gamma_function) {
-    if (!graph_require_range(g, APPLY(DIGAMMA, unless_nan(g, x[0], 1)), -INFINITY, INFINITY))
+    if (!graph_require_range(g, APPLY(digamma_primitive, unless_nan(g, x[0], 1)), -INFINITY,
+                             INFINITY))
         graph_reject(g, "x is %.12g, but must not be 0 or a negative integer", x[0].number);
-    return APPLY(TGAMMA, x[0]);
+    return APPLY(tgamma_primitive, x[0]);
 }
 
 SCALAR(lmgamma) {
@@ -238,12 +229,12 @@ SCALAR(log_bessel_i) {
 
 SCALAR(lambert_w0) {
     check_real_between(g, "x", x[0], -1 / M_E, INFINITY);
-    return APPLY(LAMBERT_W0, x[0]);
+    return APPLY(lambert_w0_primitive, x[0]);
 }
 
 SCALAR(lambert_wm1) {
     check_real_between(g, "x", x[0], -1 / M_E, 0);
-    return APPLY(LAMBERT_WM1, x[0]);
+    return APPLY(lambert_wm1_primitive, x[0]);
 }
 
 SCALAR(hypergeometric_1f0) {
@@ -311,14 +302,14 @@ static const Function rows[] = {
     EACH("inv_Phi", "real(real)", quantile, NULL),
     EACH("std_normal_qf", "real(real)", quantile, NULL),
     EACH("std_normal_log_qf", "real(real)", log_quantile, NULL),
-    EACH("erf", "real(real)", scalar_primitive, &ERF),
+    EACH("erf", "real(real)", scalar_primitive, &erf_primitive),
     EACH("erfc", "real(real)", scalar_unary, &(const Op){OP_ERFC}),
     EACH("inv_erfc", "real(real)", inv_erfc, NULL),
     EACH("owens_t", "real(real, real)", scalar_primitive, &OWENS_T),
     EACH("lgamma", "real(real)", scalar_primitive, &PRIMITIVE_LOG_GAMMA),
     EACH("tgamma", "real(real)", gamma_function, NULL),
-    EACH("digamma", "real(real)", scalar_primitive, &DIGAMMA),
-    EACH("trigamma", "real(real)", scalar_primitive, &TRIGAMMA),
+    EACH("digamma", "real(real)", scalar_primitive, &digamma_primitive),
+    EACH("trigamma", "real(real)", scalar_primitive, &trigamma_primitive),
     EACH("lmgamma", "real(int, real)", lmgamma, NULL),
     EACH("beta", "real(real, real)", beta, NULL),
     EACH("lbeta", "real(real, real)", lbeta, NULL),
@@ -347,4 +338,4 @@ static const Function rows[] = {
     {"hypergeometric_pFq", PFQ_SIGNATURES, .body = hypergeometric_pfq},
 };
 
-const Functions SPECIAL_ROWS = {rows, COUNT_OF(rows)};
+const Functions special_functions = {rows, COUNT_OF(rows)};
