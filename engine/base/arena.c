@@ -41,10 +41,13 @@ static bool within_pool(const Budget *budget, size_t released, size_t taken) {
 }
 
 static void *refuse(Arena *arena, const char *whose, size_t limit) {
-    if (arena->budget && arena->budget->trap)
-        trap_throw(arena->budget->trap, ERROR_LIMIT, (Position){0},
-                   "%s more than the %zu MB of memory allowed", whose, limit >> 20);
-    return NULL;
+    Trap *trap = arena->budget ? arena->budget->trap : NULL;
+    if (!trap)
+        return NULL;
+    error_set(trap->error, ERROR_LIMIT, "%s more than the %zu MB of memory allowed", whose,
+              limit >> 20);
+    trap->error->cause = CAUSE_BUDGET;
+    trap_rethrow(trap);
 }
 
 static void *run_out(Arena *arena) {

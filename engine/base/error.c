@@ -5,6 +5,7 @@
 
 bool error_vset(Error *error, ErrorKind kind, const char *format, va_list arguments) {
     error->kind = kind;
+    error->cause = CAUSE_OTHER;
     error->position = (Position){0};
     error->field[0] = '\0';
     vsnprintf(error->message, sizeof error->message, format, arguments);

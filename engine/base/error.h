@@ -37,8 +37,17 @@ typedef struct {
     int line, column;
 } Position;
 
+/* For the few callers that must tell apart errors of one kind. It is neither shown nor stored. */
+typedef enum {
+    CAUSE_OTHER,
+    CAUSE_BUDGET,   /* ERROR_LIMIT: an arena's budget ran out */
+    CAUSE_ABSENT,   /* ERROR_DATA: the variable was not given */
+    CAUSE_DATABASE, /* ERROR_UNAVAILABLE: the database is, and not memory, say */
+} ErrorCause;
+
 typedef struct {
     ErrorKind kind;
+    ErrorCause cause;
     Position position;
     char field[128]; /* a place in the request, such as "data.y[2]"; may be empty */
     char message[768];
@@ -49,7 +58,7 @@ static inline bool error_is_programs(const Error *error) {
     return error->kind == ERROR_REJECTED || error->kind == ERROR_RUNTIME;
 }
 
-/* These return false, for `return error_set(...)`. They clear the position and the field. */
+/* These return false, for `return error_set(...)`. They clear the cause, position and field. */
 bool error_set(Error *, ErrorKind, const char *format, ...) PRINTF_LIKE(3, 4);
 bool error_vset(Error *, ErrorKind, const char *format, va_list) PRINTF_LIKE(3, 0);
 

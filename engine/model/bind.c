@@ -30,18 +30,23 @@ static const DataItem *find_item(const Binder *binder, const Stmt *declaration) 
 }
 
 /* The message is the name, the index and then the rest. */
-static _Noreturn PRINTF_LIKE(4, 5) void refuse(const Binder *binder, const Stmt *declaration,
-                                               const char *index, const char *format, ...) {
+/* For an error that is set, and that says what is wrong with this variable. */
+static _Noreturn void blame(const Binder *binder, const Stmt *declaration, const char *index) {
     Trap *trap = binder->ev->g->trap;
     const char *name = declaration->declaration.symbol->name;
-    va_list arguments;
-    va_start(arguments, format);
-    error_vset(trap->error, ERROR_DATA, format, arguments);
-    va_end(arguments);
     error_prepend(trap->error, "%s%s ", name, index);
     error_at_field(trap->error, "%s.%s%s", binder->field, name, index);
     trap->error->position = declaration->position;
     trap_rethrow(trap);
+}
+
+static _Noreturn PRINTF_LIKE(4, 5) void refuse(const Binder *binder, const Stmt *declaration,
+                                               const char *index, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    error_vset(binder->ev->g->trap->error, ERROR_DATA, format, arguments);
+    va_end(arguments);
+    blame(binder, declaration, index);
 }
 
 /* R writes a scalar as an array of one, and the other way round; `[]` is any empty container. */
@@ -151,10 +156,13 @@ static _Noreturn void refuse_missing(const Binder *binder, Statements block, int
                 arena_printf(binder->ev->arena, "%s%s\"%.40s\"", unused,
                              *unused ? ", " : "; among its unused names: ", binder->items[i].name);
     }
+    Error *error = binder->ev->g->trap->error;
     if (suggestion.best)
-        refuse(binder, block.items[at], "", "is missing from the data, which has \"%s\"",
-               suggestion.best);
-    refuse(binder, block.items[at], "", "is missing from the data%s", unused);
+        error_set(error, ERROR_DATA, "is missing from the data, which has \"%s\"", suggestion.best);
+    else
+        error_set(error, ERROR_DATA, "is missing from the data%s", unused);
+    error->cause = CAUSE_ABSENT;
+    blame(binder, block.items[at], "");
 }
 
 void bind_data(Evaluator *ev, const StanProgram *program, const DataSet *data, Arena *lasting) {

@@ -124,10 +124,13 @@ bool db_disk_full(Error *error) {
                      "the database's disk is full; delete jobs or make room on it");
 }
 
-bool db_unreachable(Error *error) {
-    return error_set(error, ERROR_UNAVAILABLE, "database: it cannot be reached; try again shortly");
+bool db_fail(Error *error, ErrorKind kind, const char *words) {
+    error_set(error, kind, "database: %s", words);
+    if (kind == ERROR_UNAVAILABLE)
+        error->cause = CAUSE_DATABASE;
+    return false;
 }
 
-bool db_was_unavailable(const Error *error) {
-    return error->kind == ERROR_UNAVAILABLE && strstr(error->message, "database: ");
+bool db_unreachable(Error *error) {
+    return db_fail(error, ERROR_UNAVAILABLE, "it cannot be reached; try again shortly");
 }

@@ -47,12 +47,10 @@ size_t db_page_room(const Db *);
 /* These set the Error, in words that name no host or user, and return false. */
 bool db_disk_full(Error *);
 bool db_unreachable(Error *);
-/* Whether it is the database that was unavailable, and not memory, say. */
-bool db_was_unavailable(const Error *);
 
 /* The row that a query stands on. What it points to lasts until the visitor returns. */
 typedef struct DbRow DbRow;
-/* Null reads as 0 or NULL. */
+/* Null reads as 0 or NULL. On SQLite, so does an empty blob. */
 int64_t db_int(DbRow *, int column);
 const char *db_text(DbRow *, int column);
 const void *db_blob(DbRow *, int column, size_t *size);

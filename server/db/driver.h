@@ -41,6 +41,9 @@ struct DbRow {
     int index;
 };
 
+/* Sets the Error to what the database said, and returns false. */
+bool db_fail(Error *, ErrorKind, const char *words);
+
 /* The place of a statement among those prepared. If it is new, that is n_prepared, and the driver
  * is to prepare it and add it. */
 bool db_find_prepared(const Db *, const char *sql, size_t *place, Error *);

@@ -70,8 +70,7 @@ static bool fail(Postgres *pg, const PGresult *result, Error *error) {
     for (size_t i = 0; i < COUNT_OF(passing); i++)
         if (!strncmp(code, passing[i], strlen(passing[i])))
             kind = ERROR_UNAVAILABLE;
-    return error_set(error, kind, "database: %s",
-                     PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+    return db_fail(error, kind, PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
 }
 
 /* Returns the result, or frees it and returns NULL if it is a failure. */

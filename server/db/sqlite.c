@@ -80,8 +80,8 @@ static bool fail(Db *db, int code, Error *error) {
     else if (code == SQLITE_TOOBIG)
         kind = ERROR_LIMIT;
     bool is_last = sqlite3_extended_errcode(own(db)->connection) == code;
-    return error_set(error, kind, "database: %s",
-                     is_last ? sqlite3_errmsg(own(db)->connection) : sqlite3_errstr(code));
+    return db_fail(error, kind,
+                   is_last ? sqlite3_errmsg(own(db)->connection) : sqlite3_errstr(code));
 }
 
 static sqlite3_stmt *prepare(Db *db, const char *sql, Error *error) {

@@ -1,5 +1,4 @@
 /* The life of a job in memory: its stages, and the ways in which it ends. */
-#include "db/db.h"
 #include "run/internal.h"
 #include "run/until.h"
 
@@ -109,7 +108,7 @@ static bool summary_is_slow(const Job *job) {
 
 void job_end(Job *job, JobState state, const Error *error) {
     /* A server that is restarting is no fault of the job, which has another turn. */
-    if (error && job->runner->peers && db_was_unavailable(error)) {
+    if (error && job->runner->peers && error->cause == CAUSE_DATABASE) {
         job->lacks_database = true;
         job_yield(job);
         return;

@@ -161,9 +161,11 @@ static char *normalise(Arena *arena, const char *text, int options) {
     char *copy = arena_copy(arena, mapped, strlen((char *)mapped) + 1);
     arena->budget->trap = trap;
     free(mapped);
-    if (!copy)
-        trap_throw(trap, ERROR_LIMIT, (Position){0}, "the table needs more memory than is allowed");
-    return copy;
+    if (copy)
+        return copy;
+    error_set(trap->error, ERROR_LIMIT, "the table needs more memory than is allowed");
+    trap->error->cause = CAUSE_BUDGET;
+    trap_rethrow(trap);
 }
 
 char *cell_compose(Arena *arena, const char *text) {

@@ -175,7 +175,7 @@ bool table_bind(Arena *arena, const StanProgram *program, const TableRequest *re
         *places = work.places;
         return true;
     }
-    if (error->kind == ERROR_LIMIT && strstr(error->message, "memory"))
+    if (error->cause == CAUSE_BUDGET)
         error_set(error, ERROR_LIMIT,
                   "the table needs more than the %zu MB of memory allowed (--json-memory)",
                   request->memory >> 20);
@@ -212,7 +212,7 @@ bool table_explain(const TablePlaces *places, Error *error) {
         arena_free(&arena);
         return false;
     }
-    if (!strstr(error->message, "is missing"))
+    if (error->cause != CAUSE_ABSENT)
         return false;
     for (size_t i = 0; i < places->missing.count; i++) {
         if (strcmp(places->missing.items[i].size, name) == 0) {

@@ -88,6 +88,7 @@ static void of_several_hosts_only_the_primary_is_used(void **state) {
     JobInfo info;
     FAILS(store_add_job(f->store, &job, &refused, &error), ERROR_UNAVAILABLE);
     FAILS(store_get_job(f->store, before.id, &f->arena, &info, &error), ERROR_UNAVAILABLE);
+    assert_int_equal(error.cause, CAUSE_DATABASE);
     postgres_start(f->postgres);
     assert_true(get_job(f, add_job(f, job).id).key > before.key);
     postgres_free(replica);
@@ -100,6 +101,7 @@ int main(void) {
         STORE_TEST(a_failure_anywhere_in_a_transaction_undoes_it),
         STORE_TEST(the_version_changes_with_a_commit_and_only_then),
     };
-    const struct CMUnitTest server_tests[] = {STORE_TEST(of_several_hosts_only_the_primary_is_used)};
+    const struct CMUnitTest server_tests[] = {
+        STORE_TEST(of_several_hosts_only_the_primary_is_used)};
     return RUN_ON_SQLITE(tests) + RUN_ON_POSTGRES(tests) + RUN_ON_POSTGRES(server_tests);
 }

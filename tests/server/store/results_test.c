@@ -162,7 +162,7 @@ static void results_read_back_and_unsaved_draws_go(void **state) {
     ColumnSummary columns[9] = {[8] = {.mean = 0.1, .rhat = NAN, .still_chain = 2}};
     double quantiles[9 * SUMMARY_QUANTILES] = {[26] = 7};
     JobSummary summary = {columns, quantiles, 9, &(JobWarning){"stuck", "It is."}, 1};
-    Error cause = {ERROR_RUNTIME, {3, 4}, "data.y", "out of range"};
+    Error cause = {ERROR_RUNTIME, CAUSE_OTHER, {3, 4}, "data.y", "out of range"};
     Commit end = {.layout = layout,
                   .state = JOB_FAILED,
                   .error = &cause,
