@@ -68,14 +68,15 @@ static bool ran_out_of_room(Db *db, int which) {
 }
 
 static bool fail(Db *db, int code, Error *error) {
-    bool is_io = (code & 0xFF) == SQLITE_IOERR;
+    int primary = code & 0xFF;
+    bool is_io = primary == SQLITE_IOERR;
     if (code == SQLITE_FULL || code == SQLITE_IOERR_SHMSIZE ||
         (is_io && (ran_out_of_room(db, SQLITE_FCNTL_FILE_POINTER) ||
                    ran_out_of_room(db, SQLITE_FCNTL_JOURNAL_POINTER))))
         return db_disk_full(error);
     ErrorKind kind = ERROR_INTERNAL;
-    if (is_io || (code & 0xFF) == SQLITE_BUSY || code == SQLITE_NOMEM || code == SQLITE_CANTOPEN ||
-        code == SQLITE_PROTOCOL)
+    if (is_io || primary == SQLITE_BUSY || primary == SQLITE_NOMEM || primary == SQLITE_CANTOPEN ||
+        primary == SQLITE_PROTOCOL)
         kind = ERROR_UNAVAILABLE;
     else if (code == SQLITE_TOOBIG)
         kind = ERROR_LIMIT;
@@ -241,7 +242,11 @@ static bool settle(Db *db, DbSettle how, Error *error) {
 
 static bool shrink(Db *db, bool only_if_much, bool *more, Error *error) {
     int64_t unused = 0;
-    if (!db_query_int(db, "PRAGMA freelist_count", NULL, &unused, error))
+    /* In any other mode than INCREMENTAL, which is 2, no step would give anything back. */
+    if (!db_query_int(db,
+                      "SELECT freelist_count FROM pragma_freelist_count, pragma_auto_vacuum "
+                      "WHERE auto_vacuum = 2",
+                      NULL, &unused, error))
         return false;
     if (only_if_much && unused < MANY_UNUSED_PAGES)
         unused = 0;
@@ -269,9 +274,11 @@ static bool set_up_writer(Db *db, Error *error) {
         return false;
     if (application != APPLICATION_ID && (application || tables))
         return error_set(error, ERROR_INVALID, "the database belongs to another program");
-    /* The page size and auto_vacuum can be set only before the first write. */
-    if (!application && !(set_pragma(db, "page_size", PAGE_BYTES, error) &&
-                          db_script(db, "PRAGMA auto_vacuum = INCREMENTAL", error) &&
+    /* If another program has made the empty file, its page size and auto_vacuum change only by a
+     * VACUUM, and not in WAL mode. */
+    if (!application && !(db_script(db, "PRAGMA journal_mode = DELETE", error) &&
+                          set_pragma(db, "page_size", PAGE_BYTES, error) &&
+                          db_script(db, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", error) &&
                           set_pragma(db, "application_id", APPLICATION_ID, error)))
         return false;
     /* A first read opens the log. */
