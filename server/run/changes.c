@@ -156,6 +156,8 @@ static bool apply_cancel(Runner *runner, Change *change, Error *error) {
     sharing_offer(runner, effect.changed && !effect.completed);
     if (effect.changed)
         writer_note_end(runner, change->id, JOB_CANCELLED, NULL);
+    if (*effect.batch_id)
+        feeds_note_end(runner, effect.batch_id);
     return true;
 }
 
@@ -172,6 +174,8 @@ static bool apply_delete(Runner *runner, Change *change, Error *error) {
         retire_job(runner, job);
     writer_add_pending(runner, -effect.completed);
     sharing_note_end(runner, change->id);
+    if (*effect.batch_id)
+        feeds_note_end(runner, effect.batch_id);
     commit_all_soon(runner, 0); /* there may be room now */
     return true;
 }

@@ -16,6 +16,7 @@ struct Store {
     Db *readers[STORE_IDLE_READERS];
     size_t n_readers;
     bool is_shared;               /* other daemons may write to it */
+    atomic_bool is_silent;        /* its server has stopped answering reads */
     _Atomic uint64_t write_marks; /* one before each write and one after */
 
     pthread_mutex_t version_lock; /* guards this group, which is for a shared database */
@@ -69,6 +70,9 @@ DbVisitor job_take;
 /* Steps of larger transactions. */
 /* Changes nothing in a job that has ended. The failure may be NULL. */
 bool job_mark_ended(Db *, int64_t job_key, JobState, const Error *failure, Error *);
+/* As a column of `jobs`, for JobChange. */
+#define WAITING_BATCH "coalesce((SELECT id FROM batches WHERE seq = batch AND place IS NULL), '')"
+
 /* Gives an item that has no more work its place among the results, and ends its batch if due. */
 bool batch_place_item(Db *, int64_t batch_key, int64_t job_key, Error *);
 bool batch_end_if_due(Db *, int64_t batch_key, Error *);

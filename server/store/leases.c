@@ -206,6 +206,7 @@ static bool take_cancelled(void *context, DbRow *row, Error *error) {
     cancellation->has_begun = db_int(row, 2);
     *cancellation->change = (JobChange){
         .changed = is_open, .completed = is_open && !cancellation->has_begun && db_int(row, 3)};
+    snprintf(cancellation->change->batch_id, JOB_ID_SIZE, "%s", db_text(row, 4));
     return true;
 }
 
@@ -213,10 +214,10 @@ static bool cancel_job(void *context, Db *db, Error *error) {
     Cancellation *cancellation = context;
     const JobChange *change = cancellation->change;
     cancellation->key = 0;
-    return db_query(
-               db,
-               "SELECT seq, finished_ms, started_ms, pending FROM jobs WHERE id = $1 {for_update}",
-               DB_ARGS(DB_TEXT(cancellation->id)), take_cancelled, cancellation, error) &&
+    return db_query(db,
+                    "SELECT seq, finished_ms, started_ms, pending, " WAITING_BATCH
+                    " FROM jobs WHERE id = $1 {for_update}",
+                    DB_ARGS(DB_TEXT(cancellation->id)), take_cancelled, cancellation, error) &&
            (cancellation->key || store_no_job(cancellation->id, error)) &&
            (!change->changed ||
             (job_mark_ended(db, cancellation->key, JOB_CANCELLED, NULL, error) &&

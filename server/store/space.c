@@ -3,6 +3,8 @@
  * are short, and small enough to commit when the disk has no room. */
 #include "store/internal.h"
 
+#include <stdio.h>
+
 enum { PURGE_ROWS = 256, PURGE_ROWS_IF_FULL = 64, ROWS_AT_ONCE = 32, EXPIRE_JOBS = 64 };
 
 bool purge_add(Db *db, int64_t job_key, bool scratch_only, Error *error) {
@@ -24,6 +26,7 @@ static bool take_deleted(void *context, DbRow *row, Error *error) {
     deletion->key = db_int(row, 0);
     deletion->batch = db_int(row, 2);
     *deletion->change = (JobChange){.changed = true, .completed = db_int(row, 1)};
+    snprintf(deletion->change->batch_id, JOB_ID_SIZE, "%s", db_text(row, 3));
     return true;
 }
 
@@ -38,7 +41,8 @@ static bool leave_batch(Db *db, int64_t batch, Error *error) {
 static bool delete_job(void *context, Db *db, Error *error) {
     Deletion *deletion = context;
     deletion->key = 0;
-    return db_query(db, "DELETE FROM jobs WHERE id = $1 RETURNING seq, pending, batch",
+    return db_query(db,
+                    "DELETE FROM jobs WHERE id = $1 RETURNING seq, pending, batch, " WAITING_BATCH,
                     DB_ARGS(DB_TEXT(deletion->id)), take_deleted, deletion, error) &&
            (deletion->key || store_no_job(deletion->id, error)) &&
            (!deletion->batch || leave_batch(db, deletion->batch, error)) &&

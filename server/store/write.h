@@ -120,7 +120,8 @@ bool store_extend(Store *, const Extension *, Error *);
 
 typedef struct {
     bool changed;
-    bool completed; /* it had work pending, and now has none */
+    bool completed;             /* it had work pending, and now has none */
+    char batch_id[JOB_ID_SIZE]; /* if it was an item that its batch waited for; else empty */
 } JobChange;
 
 /* Cancels a job that has not ended, and takes away any lease on it. If it has begun, its summary
