@@ -3,23 +3,31 @@
  * A connection that is lost is made again by the next statement outside a transaction.
  *
  * In a transaction, a statement whose rows nobody wants is sent without waiting for its answer. If
- * it fails, a later statement or the commit says so. */
+ * it fails, a later statement or the commit says so. Sending cannot deadlock, as libpq reads what
+ * comes while it waits to write.
+ *
+ * libpq waits for ever for a server that is frozen. A reader here gives up, since it may be on an
+ * event thread; the writer does not, since an upgrade or a large commit may rightly take long. */
 #include "db/driver.h"
 #include "db/shared.h"
 
 #include <endian.h>
 #include <libpq-fe.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { OID_BYTEA = 17, OID_INT8 = 20, OID_TEXT = 25, OID_NUMERIC = 1700 };
 enum { MAX_ARGUMENTS = 24, MAX_ATTEMPTS = 4, MAX_UNANSWERED = 256, BINARY = 1 };
+enum { LOOK_MS = 50, LARGE_BYTES = 32 << 20 };
 
 typedef struct {
     Db db;
     char *url;
     PGconn *connection;
+    long patience_ms; /* with a server that says nothing; 0 for no end */
+    bool has_grown;   /* its buffers, by a large value */
     bool in_transaction;
     bool lost_race; /* to another daemon, so the transaction is worth running again */
     size_t n_unanswered;
@@ -73,22 +81,6 @@ static bool fail(Postgres *pg, const PGresult *result, Error *error) {
     return db_fail(error, kind, PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
 }
 
-/* Returns the result, or frees it and returns NULL if it is a failure. */
-static PGresult *check(Postgres *pg, PGresult *result, Error *error) {
-    ExecStatusType status = PQresultStatus(result);
-    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
-        return result;
-    fail(pg, result, error);
-    PQclear(result);
-    return NULL;
-}
-
-static bool succeeds(Postgres *pg, PGresult *result, Error *error) {
-    result = check(pg, result, error);
-    PQclear(result);
-    return result != NULL;
-}
-
 static void ignore_notice(void *context, const char *message) {
     (void)context, (void)message;
 }
@@ -97,6 +89,109 @@ static void disconnect(Postgres *pg) {
     PQfinish(pg->connection);
     pg->connection = NULL;
     pg->db.n_prepared = pg->n_unanswered = 0;
+    pg->has_grown = false;
+}
+
+/* libpq never shrinks a connection's buffers. */
+static void release_buffers(Postgres *pg) {
+    if (pg->has_grown && !pg->in_transaction)
+        disconnect(pg);
+}
+
+/* It reads even if poll has seen nothing, for TLS may hold bytes that have left the socket. */
+static PGresult *next_result(Postgres *pg) {
+    for (long silent_ms = 0; pg->patience_ms > 0 && PQisBusy(pg->connection);) {
+        struct pollfd socket = {PQsocket(pg->connection), POLLIN, 0};
+        silent_ms = poll(&socket, 1, LOOK_MS) > 0 ? 0 : silent_ms + LOOK_MS;
+        if (silent_ms > pg->patience_ms || !PQconsumeInput(pg->connection))
+            disconnect(pg);
+    }
+    return PQgetResult(pg->connection);
+}
+
+/* Reads the answer to one thing sent, and keeps its last result. A failure can follow a success, as
+ * when a statement's own commit fails. In a pipeline a NULL parts the results and a sync ends them;
+ * a second NULL means that libpq has lost its place. */
+static void take_answer(Postgres *pg, PGresult **last) {
+    bool is_pipelined = PQpipelineStatus(pg->connection) != PQ_PIPELINE_OFF;
+    for (int n_nulls = 0; is_connected(pg);) {
+        PGresult *result = next_result(pg);
+        ExecStatusType status = PQresultStatus(result);
+        if (result ? status == PGRES_PIPELINE_SYNC : !is_pipelined && is_connected(pg)) {
+            PQclear(result);
+            pg->n_unanswered--;
+            return;
+        }
+        n_nulls = result ? 0 : n_nulls + 1;
+        if (n_nulls > 1)
+            break;
+        if (!result)
+            continue;
+        if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK &&
+            pg->failure.kind == ERROR_NONE)
+            fail(pg, result, &pg->failure);
+        pg->has_grown |= PQresultMemorySize(result) > LARGE_BYTES;
+        PQclear(*last);
+        *last = result;
+    }
+    disconnect(pg);
+    if (pg->failure.kind == ERROR_NONE)
+        db_unreachable(&pg->failure);
+}
+
+/* Waits for the answers to all that has been sent, and returns the last, or NULL if any failed. */
+static PGresult *collect(Postgres *pg) {
+    PGresult *last = NULL;
+    while (pg->n_unanswered > 0)
+        take_answer(pg, &last);
+    PQexitPipelineMode(pg->connection);
+    if (pg->failure.kind != ERROR_NONE) {
+        PQclear(last);
+        pg->changes = 0;
+        return NULL;
+    }
+    if (last)
+        pg->changes = strtoll(PQcmdTuples(last), NULL, 10);
+    return last;
+}
+
+/* Passes on the first failure since the last call. */
+static bool take_failure(Postgres *pg, Error *error) {
+    if (pg->failure.kind == ERROR_NONE)
+        return true;
+    *error = pg->failure;
+    pg->failure.kind = ERROR_NONE;
+    return false;
+}
+
+static bool catch_up(Postgres *pg, Error *error) {
+    PQclear(collect(pg));
+    return take_failure(pg, error);
+}
+
+/* Outside a pipeline: waits for the answer to what a PQsend function has just taken. */
+static bool await(Postgres *pg, bool is_sent, Error *error) {
+    if (!is_sent) {
+        disconnect(pg);
+        return db_unreachable(error);
+    }
+    pg->n_unanswered++;
+    return catch_up(pg, error);
+}
+
+static bool run(Postgres *pg, const char *sql, Error *error) {
+    return await(pg, PQsendQuery(pg->connection, sql), error);
+}
+
+/* A silent server is given as long as a silent host. */
+static long read_patience(PGconn *connection) {
+    long milliseconds = 0;
+    PQconninfoOption *options = PQconninfo(connection);
+    for (const PQconninfoOption *o = options; o && o->keyword; o++)
+        if (o->val && !strcmp(o->keyword, "tcp_user_timeout"))
+            milliseconds = strtol(o->val, NULL, 10);
+    PQconninfoFree(options);
+    return milliseconds;
 }
 
 static bool connect_anew(Postgres *pg, Error *error) {
@@ -118,9 +213,9 @@ static bool connect_anew(Postgres *pg, Error *error) {
     if (!is_connected(pg))
         return db_unreachable(error);
     PQsetNoticeProcessor(pg->connection, ignore_notice, NULL);
-    const char *sql =
-        pg->db.role == DB_WRITER ? SESSION_SETTINGS WRITER_SETTINGS : SESSION_SETTINGS;
-    if (succeeds(pg, PQexec(pg->connection, sql), error))
+    bool writes = pg->db.role == DB_WRITER;
+    pg->patience_ms = writes ? 0 : read_patience(pg->connection);
+    if (run(pg, writes ? SESSION_SETTINGS WRITER_SETTINGS : SESSION_SETTINGS, error))
         return true;
     disconnect(pg);
     return false;
@@ -159,55 +254,14 @@ static bool encode(const DbValue *values, Arguments *out, Error *error) {
     return true;
 }
 
-/* Waits for the answers to all that has been sent, and returns the last, or NULL if any failed. */
-static PGresult *collect(Postgres *pg) {
-    PGresult *last = NULL;
-    for (; pg->n_unanswered > 0 && is_connected(pg); pg->n_unanswered--) {
-        PQclear(last);
-        last = PQgetResult(pg->connection);
-        if (pg->failure.kind == ERROR_NONE)
-            last = check(pg, last, &pg->failure);
-        /* A NULL ends the statement's results, and then comes that of its sync. */
-        for (PGresult *more; is_connected(pg) && (more = PQgetResult(pg->connection));)
-            PQclear(more);
-        PQclear(PQgetResult(pg->connection));
-    }
-    if (pg->failure.kind == ERROR_NONE && (pg->n_unanswered > 0 || !is_connected(pg)))
-        db_unreachable(&pg->failure);
-    pg->n_unanswered = 0;
-    PQexitPipelineMode(pg->connection);
-    if (pg->failure.kind != ERROR_NONE) {
-        PQclear(last);
-        pg->changes = 0;
-        return NULL;
-    }
-    if (last)
-        pg->changes = strtoll(PQcmdTuples(last), NULL, 10);
-    return last;
-}
-
-/* Passes on the first failure since the last call. */
-static bool take_failure(Postgres *pg, Error *error) {
-    if (pg->failure.kind == ERROR_NONE)
-        return true;
-    *error = pg->failure;
-    pg->failure.kind = ERROR_NONE;
-    return false;
-}
-
-static bool catch_up(Postgres *pg, Error *error) {
-    PQclear(collect(pg));
-    return take_failure(pg, error);
-}
-
 static bool prepare(Postgres *pg, const char *name, const char *sql, const Arguments *arguments,
                     Error *error) {
     Text text = {0};
     bool ok =
         catch_up(pg, error) && db_translate(sql, spellings, &text, error) &&
-        succeeds(pg,
-                 PQprepare(pg->connection, name, text.bytes, arguments->count, arguments->types),
-                 error);
+        await(pg,
+              PQsendPrepare(pg->connection, name, text.bytes, arguments->count, arguments->types),
+              error);
     text_free(&text);
     if (ok)
         pg->db.prepared[pg->db.n_prepared++] = sql;
@@ -224,6 +278,8 @@ static bool send_statement(Postgres *pg, const char *sql, const Arguments *argum
     snprintf(name, sizeof name, "s%zu", place);
     if (place == pg->db.n_prepared && !prepare(pg, name, sql, arguments, error))
         return false;
+    for (int i = 0; i < arguments->count; i++)
+        pg->has_grown |= arguments->sizes[i] > LARGE_BYTES;
     if (PQenterPipelineMode(pg->connection) &&
         PQsendQueryPrepared(pg->connection, name, arguments->count, arguments->values,
                             arguments->sizes, arguments->formats, BINARY) &&
@@ -257,6 +313,7 @@ static bool query(Db *db, const char *sql, const DbValue *values, DbVisitor *vis
     for (int i = 0; ok && visit && i < PQntuples(result); i++)
         ok = visit(context, &(DbRow){&postgres_driver, result, i}, error);
     PQclear(result);
+    release_buffers(pg);
     return ok;
 }
 
@@ -308,7 +365,7 @@ static bool script(Db *db, const char *sql, Error *error) {
     Postgres *pg = (Postgres *)db;
     Text text = {0};
     bool ok = catch_up(pg, error) && db_translate(sql, spellings, &text, error) &&
-              succeeds(pg, PQexec(pg->connection, text.bytes), error);
+              run(pg, text.bytes, error);
     text_free(&text);
     return ok;
 }
@@ -337,10 +394,11 @@ static bool transact(Db *db, bool (*body)(void *, Db *, Error *), void *context,
             pg->in_transaction && body(context, db, error) && db_execute(db, "COMMIT", NULL, error);
         pg->in_transaction = false;
         /* The database's failure, if there is one, came before any of the body's own. */
-        if (ok || pg->n_unanswered > 0 || pg->failure.kind != ERROR_NONE)
-            ok = catch_up(pg, error) && ok;
-        if (!ok && is_connected(pg))
-            PQclear(PQexec(pg->connection, "ROLLBACK"));
+        ok = catch_up(pg, error) && ok;
+        Error ignored;
+        if (!ok && !run(pg, "ROLLBACK", &ignored))
+            disconnect(pg);
+        release_buffers(pg);
         if (ok || !pg->lost_race || attempt == MAX_ATTEMPTS)
             return ok;
     }
@@ -406,12 +464,12 @@ const DbDriver postgres_driver = {
 };
 
 /* A snapshot lists the transactions that have ended. */
-uint64_t db_version(Db *db) {
+bool db_version(Db *db, uint64_t *version, Error *error) {
     int64_t hash = 0;
-    Error ignored;
-    db_query_int(db, "SELECT hashtextextended(pg_current_snapshot()::text, 0)", NULL, &hash,
-                 &ignored);
-    return (uint64_t)hash >> 1;
+    bool ok = db_query_int(db, "SELECT hashtextextended(pg_current_snapshot()::text, 0)", NULL,
+                           &hash, error);
+    *version = (uint64_t)hash >> 1;
+    return ok;
 }
 
 /* The server has no timeout for a daemon that pauses between a statement and its sync: it counts as

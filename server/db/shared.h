@@ -3,8 +3,8 @@
 
 #include "db/db.h"
 
-/* A number below 2^63 that changes with every commit, by whomever; 0 if it cannot be had. */
-uint64_t db_version(Db *);
+/* A number below 2^63 that changes with every commit, by whomever. */
+bool db_version(Db *, uint64_t *version, Error *);
 
 /* Tries to free the rows that a paused daemon has locked. Call it outside a transaction. */
 void db_evict_stalled(Db *);

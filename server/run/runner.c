@@ -129,7 +129,8 @@ Store *runner_store(Runner *runner) {
 }
 
 bool runner_check_database(Runner *runner, Error *error) {
-    return !runner->sharing.is_cut_off || db_unreachable(error);
+    return runner->sharing.is_cut_off ? db_unreachable(error)
+                                      : store_check_answers(runner->store, error);
 }
 
 Job *runner_job(const Runner *runner, const char *id) {

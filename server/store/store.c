@@ -59,42 +59,62 @@ void store_close(Store *store) {
     free(store);
 }
 
-static Db *take_reader(Store *store, Error *error) {
-    pthread_mutex_lock(&store->lock);
-    Db *db = store->n_readers ? store->readers[--store->n_readers] : NULL;
-    pthread_mutex_unlock(&store->lock);
-    return db ? db : db_open(store->location, DB_READER, error);
+bool store_check_answers(const Store *store, Error *error) {
+    return !store->is_silent || db_unreachable(error);
 }
 
-static void return_reader(Store *store, Db *db) {
+typedef struct {
+    Db *db; /* NULL if none could be had */
+    double taken_at;
+} Reader;
+
+static Reader take_reader(Store *store, Error *error) {
+    Reader reader = {.taken_at = monotonic_seconds()};
+    if (!store_check_answers(store, error))
+        return reader;
     pthread_mutex_lock(&store->lock);
-    bool kept = db && store->n_readers < STORE_IDLE_READERS;
+    reader.db = store->n_readers ? store->readers[--store->n_readers] : NULL;
+    pthread_mutex_unlock(&store->lock);
+    if (!reader.db)
+        reader.db = db_open(store->location, DB_READER, error);
+    return reader;
+}
+
+/* Returns `ok`. A server that has kept one read waiting in vain would do so to each, and some are
+ * on event threads. So reads are refused until the writer gets through; it tries every second. */
+static bool return_reader(Store *store, Reader reader, bool ok, const Error *error) {
+    if (!ok && store->is_shared && error->cause == CAUSE_DATABASE &&
+        monotonic_seconds() > reader.taken_at + 1)
+        store->is_silent = true;
+    pthread_mutex_lock(&store->lock);
+    bool kept = reader.db && store->n_readers < STORE_IDLE_READERS;
     if (kept)
-        store->readers[store->n_readers++] = db;
+        store->readers[store->n_readers++] = reader.db;
     pthread_mutex_unlock(&store->lock);
     if (!kept)
-        db_close(db);
+        db_close(reader.db);
+    return ok;
 }
 
 bool store_query(Store *store, const char *sql, const DbValue *arguments, DbVisitor *visit,
                  void *context, Error *error) {
-    Db *db = take_reader(store, error);
-    bool ok = db && db_query(db, sql, arguments, visit, context, error);
-    return_reader(store, db);
-    return ok;
+    Reader reader = take_reader(store, error);
+    bool ok = reader.db && db_query(reader.db, sql, arguments, visit, context, error);
+    return return_reader(store, reader, ok, error);
 }
 
 bool store_read(Store *store, StoreBody *body, void *context, Error *error) {
-    Db *db = take_reader(store, error);
-    bool ok = db && db_transact(db, body, context, error);
-    return_reader(store, db);
-    return ok;
+    Reader reader = take_reader(store, error);
+    bool ok = reader.db && db_transact(reader.db, body, context, error);
+    return return_reader(store, reader, ok, error);
 }
 
 static bool write_once(Store *store, StoreBody *body, void *context, Error *error) {
     store->write_marks++;
     bool ok = db_transact(store->writer, body, context, error);
     store->write_marks++;
+    if (ok)
+        store->is_silent = false;
     return ok;
 }
 
@@ -120,9 +140,10 @@ static uint64_t shared_version(Store *store, double since) {
     if (store->version_asked_at <= since) {
         store->version_asked_at = monotonic_seconds();
         Error error;
-        Db *db = take_reader(store, &error);
-        store->version = db ? db_version(db) : 0;
-        return_reader(store, db);
+        Reader reader = take_reader(store, &error);
+        bool ok = reader.db && db_version(reader.db, &store->version, &error);
+        if (!return_reader(store, reader, ok, &error))
+            store->version = 0;
     }
     uint64_t version = store->version;
     pthread_mutex_unlock(&store->version_lock);

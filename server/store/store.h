@@ -14,6 +14,8 @@ void store_close(Store *);
 
 /* Whether it is on a server, which other daemons may write to. */
 bool store_is_shared(const Store *);
+/* Fails, as every read then does, while that server is known not to answer. It does not ask. */
+bool store_check_answers(const Store *, Error *);
 
 /* If this gives the same number twice, no job changed in between. It is below 2^63, and 0 when it
  * cannot tell. A shared database is asked, unless it has been since that monotonic_seconds(). */

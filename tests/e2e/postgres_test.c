@@ -5,6 +5,7 @@
 
 #include <libpq-fe.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 
 #define MODEL                                                                                   \
@@ -231,6 +232,56 @@ static void a_batch_spreads_and_ends_once(void **state) {
     await_sql("SELECT count(*) FROM jobs HAVING count(*) = 100");
 }
 
+static void a_batch_wakes_its_waiters_when_its_last_item_is_taken_away(void **state) {
+    (void)state;
+    Daemon *api = join("0", "60");
+    const char *body = daemon_json(api, "{" QUICK ", 'items': [{'key': 'only'}]}");
+    for (int deletes = 0; deletes < 2; deletes++) {
+        const char *id = id_of(daemon_post(api, body, "/v1/batches"));
+        postgres_ask(
+            url, daemon_printf(api, "UPDATE jobs SET id = 'item%d' WHERE place IS NULL", deletes));
+        const char *path = daemon_printf(api, "/v1/batches/%s?wait=55", id);
+        int waiter = client_send(api->port, (Call){"GET", .path = path});
+        await_metric(api, "mcmcd_clients_waiting 1");
+        if (deletes)
+            expect_status(daemon_delete(api, "/v1/jobs/item1"), 204);
+        else
+            expect_status(daemon_post(api, "", "/v1/jobs/item0/cancel"), 200);
+        expect_contains(daemon_get(api, "/metrics")->body, "\nmcmcd_clients_waiting 0\n");
+        Reply reply = client_receive(waiter);
+        assert_string_equal(reply_string(&reply, "state"), "done");
+        reply_free(&reply);
+    }
+}
+
+/* The server's own process, and the sessions that it has started. */
+static void signal_server(const PGresult *sessions, int signal_number) {
+    kill(postgres->pid, signal_number);
+    for (int i = 0; i < PQntuples(sessions); i++)
+        kill((pid_t)strtol(PQgetvalue(sessions, i, 0), NULL, 10), signal_number);
+}
+
+static void a_frozen_server_holds_up_only_the_first_read(void **state) {
+    (void)state;
+    Daemon *api = add_daemon("0", "60");
+    snprintf(api->database, sizeof api->database, "%s&tcp_user_timeout=1200", url);
+    daemon_launch(api);
+    const char *id = daemon_submit(api, daemon_json(api, "{" TINY_JOB "}"));
+    PGconn *connection = PQconnectdb(url);
+    PGresult *sessions =
+        PQexec(connection, "SELECT pid FROM pg_stat_activity WHERE application_name = 'mcmcd'");
+    signal_server(sessions, SIGSTOP);
+    const Reply *refusals[] = {daemon_get(api, "/v1/jobs/%s", id), daemon_get(api, "/healthz"),
+                               daemon_get(api, "/v1/jobs/%s/progress?wait=55", id)};
+    signal_server(sessions, SIGCONT);
+    PQclear(sessions);
+    PQfinish(connection);
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        expect_problem(refusals[i], 503, NULL, "database");
+    await_status(api, "/healthz", 200);
+    await_status(api, daemon_printf(api, "/v1/jobs/%s", id), 200);
+}
+
 /* Each fault strikes while the daemons run a job each, and returns whether it caught one. */
 typedef bool Fault(void);
 
@@ -402,6 +453,8 @@ int main(void) {
         TEST(a_poll_sees_what_another_daemon_has_just_answered),
         TEST(late_notices_do_not_touch_a_job_that_has_been_extended),
         TEST(a_batch_spreads_and_ends_once),
+        TEST(a_batch_wakes_its_waiters_when_its_last_item_is_taken_away),
+        TEST(a_frozen_server_holds_up_only_the_first_read),
         TEST(every_job_ends_once_with_the_same_bits_through_faults),
         TEST(a_job_that_crashes_daemons_is_given_up),
         TEST(no_message_holds_a_password),

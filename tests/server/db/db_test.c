@@ -5,6 +5,7 @@
 #include "util/timestamp.h"
 
 #include <signal.h>
+#include <sqlite3.h>
 #include <string.h>
 
 static Error error;
@@ -94,6 +95,63 @@ static void of_several_hosts_only_the_primary_is_used(void **state) {
     postgres_free(replica);
 }
 
+static void a_failure_after_a_statements_rows_is_its_own(void **state) {
+    Fixture *f = *state;
+    postgres_ask(f->location, "CREATE TABLE once (n INT UNIQUE DEFERRABLE INITIALLY DEFERRED)");
+    Db *db = db_open(f->location, DB_WRITER, &error);
+    FAILS(db_execute(db, "INSERT INTO once VALUES (1), (1)", NULL, &error), ERROR_INTERNAL);
+    int64_t count = -1;
+    SUCCEEDS(db_query_int(db, "SELECT count(*) FROM once", NULL, &count, &error));
+    assert_int_equal(count, 0);
+    db_close(db);
+}
+
+static int64_t backend_of(Db *db) {
+    int64_t pid = 0;
+    SUCCEEDS(db_query_int(db, "SELECT pg_backend_pid()", NULL, &pid, &error));
+    return pid;
+}
+
+static bool read_a_large_value(void *context, Db *db, Error *failure) {
+    (void)context;
+    int64_t before = backend_of(db);
+    return db_execute(db, "SELECT repeat(repeat('x', 1000), 40000)", NULL, failure) &&
+           backend_of(db) == before;
+}
+
+static void a_connection_does_not_keep_the_room_of_a_large_value(void **state) {
+    Fixture *f = *state;
+    Db *db = db_open(f->location, DB_READER, &error);
+    int64_t first = backend_of(db);
+    SUCCEEDS(db_transact(db, read_a_large_value, NULL, &error));
+    int64_t second = backend_of(db);
+    assert_true(second != first && second == backend_of(db));
+    db_close(db);
+}
+
+static void a_file_that_was_made_empty_gives_space_back(void **state) {
+    Fixture *f = *state;
+    const char *path = arena_printf(&f->arena, "%s/empty", f->folder);
+    sqlite3 *other;
+    assert_true(sqlite3_open(path, &other) == SQLITE_OK &&
+                sqlite3_exec(other, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) == SQLITE_OK &&
+                sqlite3_close(other) == SQLITE_OK);
+    static const char churn[] = "CREATE TABLE t AS SELECT zeroblob(2000000); DROP TABLE t";
+    Db *db = db_open(path, DB_WRITER, &error);
+    SUCCEEDS(db && db_script(db, churn, &error));
+    bool more;
+    int64_t unused = -1;
+    SUCCEEDS(db_shrink(db, false, &more, &error) && db_shrink(db, false, &more, &error) &&
+             db_query_int(db, "PRAGMA freelist_count", NULL, &unused, &error));
+    assert_true(!more && unused == 0);
+
+    /* One that cannot must not be asked for ever. */
+    SUCCEEDS(db_script(db, "PRAGMA auto_vacuum = NONE; VACUUM", &error) &&
+             db_script(db, churn, &error) && db_shrink(db, false, &more, &error));
+    assert_false(more);
+    db_close(db);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(a_newer_format_is_refused),
@@ -101,7 +159,13 @@ int main(void) {
         STORE_TEST(a_failure_anywhere_in_a_transaction_undoes_it),
         STORE_TEST(the_version_changes_with_a_commit_and_only_then),
     };
+    const struct CMUnitTest file_tests[] = {
+        STORE_TEST(a_file_that_was_made_empty_gives_space_back)};
     const struct CMUnitTest server_tests[] = {
-        STORE_TEST(of_several_hosts_only_the_primary_is_used)};
-    return RUN_ON_SQLITE(tests) + RUN_ON_POSTGRES(tests) + RUN_ON_POSTGRES(server_tests);
+        STORE_TEST(of_several_hosts_only_the_primary_is_used),
+        STORE_TEST(a_failure_after_a_statements_rows_is_its_own),
+        STORE_TEST(a_connection_does_not_keep_the_room_of_a_large_value),
+    };
+    return RUN_ON_SQLITE(tests) + RUN_ON_SQLITE(file_tests) + RUN_ON_POSTGRES(tests) +
+           RUN_ON_POSTGRES(server_tests);
 }
