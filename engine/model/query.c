@@ -1,5 +1,6 @@
 #include "model/query.h"
 
+#include "lang/walk.h"
 #include "model/internal.h"
 
 #include <math.h>
@@ -81,35 +82,19 @@ static void probe_cells(Evaluator *plain, void *context) {
     mark_places(probe->source, &places);
 }
 
-static void mark_read(ModelQuery *query, const Expr *expr) {
-    if (!expr)
-        return;
+static bool mark_read(void *context, const Expr *expr) {
+    ModelQuery *query = context;
     const Model *model = query->model;
     Source *source = source_of(query, expr_root(expr));
-    if (source && has_fixed_indexes(query, expr)) {
-        open_source(query, source);
-        /* An index that is out of range is an error only if its branch is taken. */
-        Error ignored;
-        if (!run_plain(model->program, &model->settings.limits, &query->budget, probe_cells,
-                       &(Probe){model, expr, source}, &ignored))
-            mark_places(source, &source->numbers);
-        return;
-    }
-    for (int i = 0; i < expr->n_args; i++)
-        mark_read(query, expr->args[i]);
-    for (int i = 0; i < expr->n_indexes; i++) {
-        mark_read(query, expr->indexes[i].first);
-        mark_read(query, expr->indexes[i].last);
-    }
-}
-
-/* Stan would round it down, and so turn a rate into 0. Indexes are meant to be whole. */
-static bool divides_integers(const Expr *expr) {
-    bool found = expr->spelling && expr->type.base == BASE_INT &&
-                 (strcmp(expr->spelling, "/") == 0 || strcmp(expr->spelling, "./") == 0);
-    for (int i = 0; i < expr->n_args; i++)
-        found |= divides_integers(expr->args[i]);
-    return found;
+    if (!source || !has_fixed_indexes(query, expr))
+        return true;
+    open_source(query, source);
+    /* An index that is out of range is an error only if its branch is taken. */
+    Error ignored;
+    if (!run_plain(model->program, &model->settings.limits, &query->budget, probe_cells,
+                   &(Probe){model, expr, source}, &ignored))
+        mark_places(source, &source->numbers);
+    return false;
 }
 
 static void body_query(const void *context, Graph *g, const Real *cells, Real *out) {
@@ -142,7 +127,7 @@ static void prepare(void *context) {
         sources[v].index = v;
         query->by_slot[model->symbols[v]->slot] = &sources[v];
     }
-    mark_read(query, model->program->query);
+    walk_expr(model->program->query, mark_read, query);
     for (size_t v = 0; v < layout->n_variables; v++) {
         for (size_t i = 0; sources[v].inputs && i < layout->variables[v].count; i++) {
             if (!sources[v].inputs[i])
@@ -158,12 +143,6 @@ static void prepare(void *context) {
 }
 
 ModelQuery *model_query_new(const Model *model, Error *error) {
-    if (divides_integers(model->program->query)) {
-        error_set(error, ERROR_INVALID,
-                  "the expression divides one integer by another, which drops the fraction; write "
-                  "1.0 * a / b to keep it, or a %%/%% b to drop it");
-        return NULL;
-    }
     ModelQuery *query = calloc(1, sizeof *query);
     if (!query) {
         out_of_memory(error);
@@ -187,6 +166,22 @@ void model_query_free(ModelQuery *query) {
 const size_t *model_query_outputs(const ModelQuery *query, size_t *count) {
     *count = query->outputs.count;
     return query->outputs.items;
+}
+
+/* Indexes are meant to be whole. */
+static bool divides_integers(const Expr *expr) {
+    bool found = expr->spelling && expr->type.base == BASE_INT &&
+                 (strcmp(expr->spelling, "/") == 0 || strcmp(expr->spelling, "./") == 0);
+    for (int i = 0; i < expr->n_args; i++)
+        found |= divides_integers(expr->args[i]);
+    return found;
+}
+
+const char *model_query_warning(const ModelQuery *query) {
+    return divides_integers(query->model->program->query)
+               ? "The expression divides one integer by another, which in Stan drops the fraction. "
+                 "Write 1.0 * a / b to keep it, or a %/% b if that is meant."
+               : NULL;
 }
 
 Eval model_query_evaluate(ModelQuery *query, const double *cells, Rng *rng, double *value,

@@ -13,6 +13,9 @@ void model_query_free(ModelQuery *);
  * data, these are just the cells named. */
 const size_t *model_query_outputs(const ModelQuery *, size_t *count);
 
+/* Why the expression may not mean what its writer thinks, or NULL. */
+const char *model_query_warning(const ModelQuery *);
+
 /* `cells` holds those outputs of one draw.
  * Unless the outcome is EVAL_OK, the value is NaN and the Error says why, with no position. */
 Eval model_query_evaluate(ModelQuery *, const double *cells, Rng *, double *value, Error *);

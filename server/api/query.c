@@ -48,10 +48,8 @@ static bool prepare(Evaluation *run, const char *expression, Error *error) {
     if (!program)
         return blame_expression(expression, error);
     ModelSettings settings = {.limits = run->limits->model, .seed = spec_data_seed(run->spec)};
-    if (!(run->model = model_new(program, &run->spec->data, &settings, error)))
-        return false;
-    run->query = model_query_new(run->model, error);
-    return run->query || error_at_field(error, "expr");
+    return (run->model = model_new(program, &run->spec->data, &settings, error)) &&
+           (run->query = model_query_new(run->model, error));
 }
 
 /* Only in a prediction can transformed parameters fail too. */
@@ -134,7 +132,8 @@ static bool evaluate(Evaluation *run, SeriesSet *draws, Error *error) {
     return true;
 }
 
-static bool write_row(Text *out, const Asked *asked, SeriesSet draws, Error *error) {
+static bool write_row(Text *out, const Asked *asked, SeriesSet draws, const char *warning,
+                      Error *error) {
     ColumnSummary row;
     double quantiles[MOST_QUANTILES];
     SummaryTable table = {.rows = &row,
@@ -147,7 +146,7 @@ static bool write_row(Text *out, const Asked *asked, SeriesSet draws, Error *err
                          : out_of_memory(error);
     summarizer_free(summarizer);
     if (ok)
-        summary_write_lone_row(out, asked->expression, &table);
+        summary_write_lone_row(out, asked->expression, warning, &table);
     return ok;
 }
 
@@ -156,10 +155,11 @@ static bool answer(Request *request, const SpecLimits *limits, Error *error) {
     Evaluation run = {.request = request, .limits = limits, .budget = api_budget(limits)};
     run.arena.budget = &run.budget;
     SeriesSet draws = {0};
-    bool ok = columns_open_job(request, &run.job, &run.layout, error) &&
-              prepare(&run, asked->expression, error) && find_columns(&run, error) &&
-              evaluate(&run, &draws, error) &&
-              write_row(&request->response.body, asked, draws, error);
+    bool ok =
+        columns_open_job(request, &run.job, &run.layout, error) &&
+        prepare(&run, asked->expression, error) && find_columns(&run, error) &&
+        evaluate(&run, &draws, error) &&
+        write_row(&request->response.body, asked, draws, model_query_warning(run.query), error);
     model_query_free(run.query);
     model_free(run.model);
     spec_free(run.spec);

@@ -20,7 +20,7 @@ bool summary_read_quantiles(Request *, double *probabilities, size_t *count, Err
 
 void summary_write_json(Text *, const char *key, const SummaryTable *);
 /* The first row alone, for a quantity that is no column. Reads only the table's statistics. */
-void summary_write_lone_row(Text *, const char *name, const SummaryTable *);
+void summary_write_lone_row(Text *, const char *name, const char *warning, const SummaryTable *);
 void summary_write_csv(Text *, const SummaryTable *);
 /* Rounded and aligned, for people. */
 void summary_write_text(Text *, const SummaryTable *);

@@ -81,7 +81,8 @@ void summary_write_json(Text *out, const char *key, const SummaryTable *table) {
     json_end_object(out);
 }
 
-void summary_write_lone_row(Text *out, const char *name, const SummaryTable *table) {
+void summary_write_lone_row(Text *out, const char *name, const char *warning,
+                            const SummaryTable *table) {
     Headings headings;
     name_statistics(table, &headings);
     json_begin_object(out, NULL);
@@ -89,6 +90,8 @@ void summary_write_lone_row(Text *out, const char *name, const SummaryTable *tab
     json_string(out, "kind", "generated");
     for (size_t i = 0; i < headings.count; i++)
         json_statistic(out, headings.names[i], statistic(table, 0, i));
+    if (warning)
+        json_string(out, "warning", warning);
     json_end_object(out);
 }
 

@@ -58,7 +58,10 @@ static void wrong_expressions_are_explained(void **state) {
     expect_problem(daemon_get(*state, "/v1/jobs/%s/query?expr=p[1]+p[2]", id), 422, "expr", "%2B");
     expect_problem(query(*state, id, "ratoi > 1"), 422, "expr", "ratio");
     expect_problem(query(*state, id, "p"), 422, "expr", "vector");
-    expect_problem(query(*state, id, "p[1] > sales[1] / visits[1]"), 422, "expr", "1.0 * a / b");
+    const Reply *divided = query(*state, id, "sales[1] / 7");
+    assert_true(reply_number(divided, "mean") == 17);
+    expect_contains(reply_string(divided, "warning"), "1.0 * a / b");
+    assert_null(strstr(query(*state, id, "p[2 / 2] / 2")->body, "warning"));
     assert_float_equal(mean_of(*state, id, "1.0 * sales[2 / 2] / visits[3 %/% 2]"), 0.05, 1e-9);
     expect_problem(query(*state, id, "p[3]"), 422, "expr", "3");
     expect_problem(query(*state, id, "normal_lpdf(1 | 0, -p[1])"), 422, "expr",
