@@ -238,21 +238,32 @@ static bool declares(Statements block, const char *name, Suggestion *suggestion)
     return false;
 }
 
+static bool fail_on_start(const StanProgram *program, const char *name, const char *field,
+                          Error *error) {
+    Suggestion suggestion = {.word = name};
+    error_set(error, ERROR_DATA, "\"%s\" is not a parameter", name);
+    if (declares(program->blocks[BLOCK_TRANSFORMED_PARAMETERS], name, NULL))
+        error_append(error, " but a transformed one; give the parameters that it is made from");
+    else if (!declares(program->blocks[BLOCK_PARAMETERS], name, &suggestion) && suggestion.best)
+        error_append(error, "; did you mean \"%s\"?", suggestion.best);
+    return error_at_field(error, "%s.%s", field, name);
+}
+
 bool model_check_init(const StanProgram *program, const DataSet *init, const char *field,
                       Error *error) {
-    for (size_t i = 0; i < init->count; i++) {
-        const char *name = init->items[i].name;
-        Suggestion suggestion = {.word = name};
-        if (declares(program->blocks[BLOCK_PARAMETERS], name, NULL))
-            continue;
-        error_set(error, ERROR_DATA, "\"%s\" is not a parameter", name);
-        if (declares(program->blocks[BLOCK_TRANSFORMED_PARAMETERS], name, NULL))
-            error_append(error, " but a transformed one; give the parameters that it is made from");
-        else if (!declares(program->blocks[BLOCK_PARAMETERS], name, &suggestion) && suggestion.best)
-            error_append(error, "; did you mean \"%s\"?", suggestion.best);
-        return error_at_field(error, "%s.%s", field, name);
-    }
-    return true;
+    Statements block = program->blocks[BLOCK_PARAMETERS];
+    size_t count = (size_t)block.count, i = 0;
+    DataItem *parameters = calloc(count + 1, sizeof *parameters);
+    if (!parameters)
+        return out_of_memory(error);
+    for (size_t p = 0; p < count; p++)
+        parameters[p].name = block.items[p]->declaration.symbol->name;
+    qsort(parameters, count, sizeof *parameters, by_name);
+    while (i < init->count &&
+           bsearch(&init->items[i], parameters, count, sizeof *parameters, by_name))
+        i++;
+    free(parameters);
+    return i == init->count || fail_on_start(program, init->items[i].name, field, error);
 }
 
 typedef struct {

@@ -91,7 +91,8 @@ int64_t spec_random_seed(void) {
 }
 
 bool spec_saves(const JobSpec *spec, const char *variable) {
-    return !spec->save || names_find(spec->save, spec->n_save, variable) < spec->n_save;
+    return !spec->save ||
+           bsearch(&variable, spec->sorted_save, spec->n_save, sizeof variable, names_compare);
 }
 
 const DataSet *spec_init(const JobSpec *spec, size_t chain, char field[SPEC_FIELD_SIZE]) {
@@ -158,6 +159,10 @@ static bool read_save(JobSpec *spec, const cJSON *node, Error *error) {
         if (!spec->save[i])
             return out_of_memory(error);
     }
+    spec->sorted_save = arena_copy(&spec->arena, spec->save, spec->n_save * sizeof *spec->save);
+    if (!spec->sorted_save)
+        return out_of_memory(error);
+    qsort(spec->sorted_save, spec->n_save, sizeof *spec->save, names_compare);
     return true;
 }
 

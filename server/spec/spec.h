@@ -35,6 +35,7 @@ typedef struct {
     size_t n_inits;       /* 0, 1 for all chains, or one for each */
     int64_t report_every; /* 0 keeps no history */
     const char **save;    /* NULL for all; see spec_saves */
+    const char **sorted_save;
     size_t n_save;
     const Until *until;      /* or NULL */
     double timeout_s, ttl_s; /* NaN for none */
