@@ -41,12 +41,28 @@ static bool note_assignment(Search *search, const Assignment *assignment) {
     return search->data->block <= BLOCK_TRANSFORMED_DATA;
 }
 
+/* Such as y - offset, which has the density of y. */
+static bool shifts_data(const Expr *value) {
+    if (!value || !value->spelling || value->n_args != 2 ||
+        (strcmp(value->spelling, "-") != 0 && strcmp(value->spelling, "+") != 0))
+        return false;
+    const Expr *root = expr_root(value->args[0]);
+    return root->kind == EXPR_VARIABLE && root->symbol->block == BLOCK_DATA;
+}
+
 static void visit(Search *search, const Stmt *statement) {
     if (!statement)
         return;
-    if (statement->kind == STMT_ASSIGN &&
-        strcmp(expr_root(statement->assignment.target)->symbol->name, search->variable) == 0)
-        search->is_unclear |= !note_assignment(search, &statement->assignment);
+    if (statement->kind == STMT_DECLARE && statement->declaration.symbol == search->data)
+        search->is_unclear |= shifts_data(statement->declaration.value);
+    if (statement->kind == STMT_ASSIGN) {
+        const Assignment *assignment = &statement->assignment;
+        const Symbol *target = expr_root(assignment->target)->symbol;
+        if (target == search->data)
+            search->is_unclear |= shifts_data(assignment->value);
+        else if (strcmp(target->name, search->variable) == 0)
+            search->is_unclear |= !note_assignment(search, assignment);
+    }
     for (int i = 0; statement->kind == STMT_BLOCK && i < statement->block.count; i++)
         visit(search, statement->block.items[i]);
     visit(search, statement->body);
@@ -54,10 +70,13 @@ static void visit(Search *search, const Stmt *statement) {
 }
 
 Outcome model_outcome(const Model *model, const char *variable, size_t count, double *values) {
+    /* Transformed data come last, when it is known which to look for. */
+    static const BlockKind order[] = {BLOCK_TRANSFORMED_PARAMETERS, BLOCK_GENERATED_QUANTITIES,
+                                      BLOCK_TRANSFORMED_DATA};
     Search search = {.variable = variable};
-    for (BlockKind block = BLOCK_TRANSFORMED_PARAMETERS; block < BLOCK_COUNT; block++)
-        for (int i = 0; block != BLOCK_MODEL && i < model->program->blocks[block].count; i++)
-            visit(&search, model->program->blocks[block].items[i]);
+    for (size_t b = 0; b < COUNT_OF(order); b++)
+        for (int i = 0; i < model->program->blocks[order[b]].count; i++)
+            visit(&search, model->program->blocks[order[b]].items[i]);
     if (!search.data || search.is_unclear)
         return (Outcome){0};
     const Value *data = &model->globals[search.data->slot];

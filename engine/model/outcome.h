@@ -10,7 +10,8 @@ typedef struct {
 
 /* They show if every assignment to the variable is like `log_lik[n] = f_lpdf(y[n] | ...)`, with y
  * or log(y) for data or transformed data of `count` values. Then it fills `values`. Anything else,
- * such as a sum with a Jacobian, is left to the program's author. The name is the program's. */
+ * such as a sum with a Jacobian or data less an offset, is left to the program's author. The name
+ * is the program's. */
 Outcome model_outcome(const Model *, const char *variable, size_t count, double *values);
 
 /* The first place at which two models' observations differ, or `count`. A shift or a reflection,

@@ -6,6 +6,7 @@
  * baseline, say, or a scale chosen by a branch.
  *
  * Data that is not rows, such as a centre that the user worked out, may not change the density. */
+#include "lang/walk.h"
 #include "model/internal.h"
 
 #include <math.h>
@@ -203,6 +204,48 @@ static bool check_variable(const Model *model, const Model *other, const Symbol 
     return error_at_field(error, "data.%s", variable->name);
 }
 
+typedef struct {
+    const Model *model;
+    const Symbol *variable;
+    bool has_observed_rows; /* it is as long as data that a distribution is for */
+    bool is_argument;       /* of such a distribution, as it stands */
+    bool is_worked_on;      /* anywhere else */
+} Role;
+
+static bool is_likelihood(const Expr *expr) {
+    return expr->kind == EXPR_CALL && expr->callee.builtin &&
+           (expr->has_bar || strstr(expr->callee.builtin->name, "_lp")) && expr->args[0]->is_data;
+}
+
+static bool note_role(void *context, const Expr *expr) {
+    Role *role = context;
+    role->is_worked_on |= expr->kind == EXPR_VARIABLE && expr->symbol == role->variable;
+    if (!is_likelihood(expr))
+        return true;
+    const Expr *observed = expr;
+    while (observed->n_args > 0)
+        observed = observed->args[0];
+    const Value *globals = role->model->globals, *own = &globals[role->variable->slot];
+    if (observed->kind == EXPR_VARIABLE && observed->symbol->is_global &&
+        observed->symbol->block <= BLOCK_TRANSFORMED_DATA && !type_is_scalar(observed->type) &&
+        !type_is_scalar(own->type))
+        role->has_observed_rows |= globals[observed->symbol->slot].dims[0] == own->dims[0];
+    for (int i = 0; i < expr->n_args; i++)
+        if (expr_root(expr->args[i])->symbol == role->variable)
+            role->is_argument = true;
+        else
+            walk_expr(expr->args[i], note_role, role);
+    return false;
+}
+
+/* Such as a number of trials, a known error, or a column beside the outcome. */
+static bool describes_observations(const Model *model, const Symbol *variable) {
+    Role role = {model, .variable = variable};
+    for (BlockKind block = BLOCK_TRANSFORMED_DATA; block <= BLOCK_MODEL; block++)
+        walk_statements(model->program->blocks[block], note_role, &role);
+    return role.has_observed_rows || (role.is_argument && !role.is_worked_on);
+}
+
 /* Rows are as many as the longest data has. A list as long as a matrix is wide is about its
  * columns. */
 static bool is_constant(const Model *fitted, const Model *updated, const Symbol *variable) {
@@ -275,7 +318,7 @@ static bool check_constants(const Model *fitted, const Model *updated, const dou
         for (size_t k = 0; k < varied.count; k++)
             may_vary |= strcmp(varied.items[k], variable->name) == 0;
         if (!may_vary && !is_unchanged(fitted, updated, variable) &&
-            is_constant(fitted, updated, variable) &&
+            is_constant(fitted, updated, variable) && !describes_observations(fitted, variable) &&
             !check_constant(fitted, updated, variable, declared, error))
             return false;
     }

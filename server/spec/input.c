@@ -7,6 +7,7 @@
 #include "spec/fields.h"
 #include "spec/tabular.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -184,24 +185,54 @@ bool input_read_given(Arena *arena, Arena *scratch, const cJSON *root, Bytes par
             table_explain(given->places, error));
 }
 
+/* The next character that counts, in lower case, or 0 at the end. With `only_marks` those are just
+ * digits and lone letters, which are how names are told apart on purpose: x_new and y_new. */
+static int next_in_name(const char *name, size_t *place, bool only_marks) {
+    for (const unsigned char *text = (const unsigned char *)name; text[*place];) {
+        size_t i = (*place)++;
+        bool is_in_word =
+            isalpha(text[i]) && (isalpha(text[i + 1]) || (i > 0 && isalpha(text[i - 1])));
+        if (text[i] != '_' && text[i] != '.' && !(only_marks && is_in_word))
+            return tolower(text[i]);
+    }
+    return 0;
+}
+
+static bool names_agree(const char *a, const char *b, bool only_marks) {
+    size_t i = 0, j = 0;
+    for (int next = 1; next;)
+        if ((next = next_in_name(a, &i, only_marks)) != next_in_name(b, &j, only_marks))
+            return false;
+    return true;
+}
+
+/* Another case, other underscores, or one wrong key within a word. */
+static bool is_slip_for(const char *name, const char *meant) {
+    enum { SHORTEST_SLIP = 4 };
+    if (names_agree(name, meant, false))
+        return true;
+    Suggestion suggestion = {.word = name};
+    if (strlen(name) >= SHORTEST_SLIP && names_agree(name, meant, true))
+        suggestion_offer(&suggestion, meant);
+    return suggestion.best && suggestion.distance == 1;
+}
+
 bool input_check_spelling(const GivenData *given, const DataSet *under, Error *error) {
-    enum { SHORTEST_SLIP = 4 }; /* x2 is another name than x1 */
     for (const cJSON *member = given->json ? given->json->child : NULL; member;
          member = member->next) {
-        const char *name = member->string;
+        const char *name = member->string, *meant = NULL;
         if (data_named(&given->data, name))
             continue;
-        Suggestion suggestion = {.word = name};
         for (const DataItem *kept = under->items; kept < under->items + under->count; kept++)
-            if ((strlen(name) >= SHORTEST_SLIP || strcasecmp(name, kept->name) == 0) &&
-                !data_named(&given->data, kept->name))
-                suggestion_offer(&suggestion, kept->name);
-        if (!suggestion.best)
+            if ((!cJSON_IsString(member) || kept->levels.count > 0) &&
+                is_slip_for(name, kept->name) && !data_named(&given->data, kept->name))
+                meant = kept->name;
+        if (!meant)
             continue;
         error_set(error, ERROR_DATA,
                   "the program has no data '%s', so '%s' would keep its value; did you mean that? "
                   "If not, leave '%s' out",
-                  name, suggestion.best, name);
+                  name, meant, name);
         return error_at_field(error, "data.%s", name);
     }
     return true;

@@ -1,7 +1,11 @@
 #include "table/uses.h"
 
+#include "lang/walk.h"
 #include "table/internal.h"
+#include "util/digits.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 static bool are_numbered_alike(Names a, Names b) {
@@ -13,8 +17,7 @@ static bool are_numbered_alike(Names a, Names b) {
 
 /* Of the variable that an expression is, or is part of; otherwise NULL. */
 static Use *use_in(Uses *uses, const Expr *expr) {
-    while (expr->kind == EXPR_INDEXED)
-        expr = expr->args[0];
+    expr = expr_root(expr);
     return bare_variable(expr) ? &uses->by_slot[expr->symbol->slot] : NULL;
 }
 
@@ -36,49 +39,19 @@ static void note_index(Uses *uses, const Symbol *indexed, int dimension, const E
         *known = codes;
 }
 
-static void visit_expr(Uses *uses, const Expr *expr) {
-    if (!expr)
-        return;
+static bool note_uses(void *context, const Expr *expr) {
+    Uses *uses = context;
     if (bare_variable(expr))
         uses->by_slot[expr->symbol->slot].is_read = true;
-    for (int i = 0; i < expr->n_args; i++) {
-        Use *use = expr->kind == EXPR_CALL ? use_in(uses, expr->args[i]) : NULL;
+    for (int i = 0; expr->kind == EXPR_CALL && i < expr->n_args; i++) {
+        Use *use = use_in(uses, expr->args[i]);
         if (use && ranks_arguments(expr))
             use->is_ranked = true;
-        visit_expr(uses, expr->args[i]);
     }
-    for (int i = 0; i < expr->n_indexes; i++) {
-        const Index *index = &expr->indexes[i];
-        if (index->kind != INDEX_RANGE && bare_variable(expr->args[0]))
-            note_index(uses, expr->args[0]->symbol, i, index->first);
-        visit_expr(uses, index->first);
-        visit_expr(uses, index->last);
-    }
-}
-
-static void visit_statement(Uses *uses, const Stmt *statement) {
-    if (!statement)
-        return;
-    switch (statement->kind) {
-    case STMT_DECLARE:
-        visit_expr(uses, statement->declaration.value);
-        break;
-    case STMT_ASSIGN:
-        visit_expr(uses, statement->assignment.target);
-        visit_expr(uses, statement->assignment.value);
-        break;
-    case STMT_TILDE:
-        visit_expr(uses, statement->tilde.density);
-        break;
-    case STMT_BLOCK:
-        for (int i = 0; i < statement->block.count; i++)
-            visit_statement(uses, statement->block.items[i]);
-        break;
-    default:
-        visit_expr(uses, statement->expr);
-        visit_statement(uses, statement->body);
-        visit_statement(uses, statement->otherwise);
-    }
+    for (int i = 0; i < expr->n_indexes; i++)
+        if (expr->indexes[i].kind != INDEX_RANGE && bare_variable(expr->args[0]))
+            note_index(uses, expr->args[0]->symbol, i, expr->indexes[i].first);
+    return true;
 }
 
 bool uses_find(Arena *arena, const StanProgram *program, const DataSet *data, Uses *uses) {
@@ -91,8 +64,7 @@ bool uses_find(Arena *arena, const StanProgram *program, const DataSet *data, Us
         uses->by_slot[symbol->slot].codes = item && item->levels.count > 0 ? item : NULL;
     }
     for (BlockKind block = BLOCK_TRANSFORMED_DATA; block < BLOCK_COUNT; block++)
-        for (int i = 0; i < program->blocks[block].count; i++)
-            visit_statement(uses, program->blocks[block].items[i]);
+        walk_statements(program->blocks[block], note_uses, uses);
     return true;
 }
 
@@ -105,11 +77,37 @@ static bool is_listed(const TableRequest *request, const DataSet *data, const Da
     return request->training;
 }
 
+/* The number or lone letter that stands at this place in a label, or else NaN. */
+static double counter_at(const char *label, size_t place) {
+    const unsigned char *at = (const unsigned char *)label + place;
+    uint64_t number = 0;
+    if (digits_take(label + place, &number) > label + place)
+        return (double)number;
+    return isalpha(*at) && !isalpha(at[1]) && at[1] < 0x80 && (place == 0 || !isalpha(at[-1]))
+               ? (double)*at
+               : NAN;
+}
+
+/* Whether, where they first differ, they count up one by one: "wave 1", "wave 2" or "A", "B". */
+static bool count_themselves(Names labels) {
+    const char *first = labels.items[0], *last = labels.items[labels.count - 1];
+    size_t place = 0; /* they are sorted, so all share what these two share */
+    while (first[place] && first[place] == last[place])
+        place++;
+    while (place > 0 && is_digit(first[place - 1]))
+        place--;
+    for (size_t i = 1; i < labels.count; i++)
+        if (counter_at(labels.items[i], place) != counter_at(first, place) + (double)i)
+            return false;
+    return true;
+}
+
 /* Two labels are a contrast, whichever comes first. */
 static bool check_order(const Use *use, const TableRequest *request, const DataSet *data,
                         Error *error) {
     const DataItem *codes = use->codes;
-    if (!codes || !use->is_ranked || codes->levels.count < 3 || is_listed(request, data, codes))
+    if (!codes || !use->is_ranked || codes->levels.count < 3 || is_listed(request, data, codes) ||
+        count_themselves(codes->levels))
         return true;
     const char *const *labels = codes->levels.items;
     error_set(error, ERROR_DATA,

@@ -8,8 +8,7 @@
 typedef struct {
     const DataItem *codes; /* NULL if it is no data with labels */
     bool is_read;
-    bool
-        is_ranked; /* used as a number or an ordered category, so the order of its labels matters */
+    bool is_ranked; /* as a number or an ordered category, so that its labels' order matters */
     /* Codes that index each dimension, as in p[group] or p[group[n]]: those of most labels. */
     const DataItem *indexes[MAX_RANK];
 } Use;

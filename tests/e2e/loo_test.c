@@ -95,7 +95,8 @@ static const Reply *compare_with_plain(Daemon *daemon, const char *term, const c
     for (int i = 0; i < 2; i++)
         ids[i] = daemon_fit_id(daemon,
                                "{'model': {'stan': 'data { vector[4] y; } transformed "
-                               "data { vector[4] z = y / sd(y); } "
+                               "data { vector[4] z = y / sd(y), net = y - log(y), gap; "
+                               "for (n in 1:4) gap[n] = y[n] - n; } "
                                "parameters { real mu; } model { y ~ normal(mu, 3); } "
                                "generated quantities { vector[4] log_lik; "
                                "for (n in 1:4) log_lik[n] = %s; }'}, 'data': {'y': "
@@ -112,6 +113,8 @@ static void only_the_same_observations_are_compared(void **state) {
         {"normal_lpdf(log(y[n]) | mu, 2)", "1, 2, 5, 3", "(log(y))"},
         {"normal_lpdf(log(y[n]) | mu, 2) - log(y[n])", "1, 2, 5, 3"},
         {"lognormal_lpdf(y[n] | mu, 2)", "1, 2, 5.0001, 3"},
+        {"normal_lpdf(net[n] | mu, 2)", "1, 2, 5, 3"},
+        {"normal_lpdf(gap[n] | mu, 2)", "1, 2, 5, 3"},
         {"cauchy_lpdf(y[n] | mu, 2)", "9, 8, 5, 7"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -157,6 +157,31 @@ static void what_would_mislead_is_refused(void **state) {
     "'ahead': 0, 'extra': [0, 0]}, "                                                               \
     "'draws': 50, 'seed': 1}"
 
+static void what_describes_the_observations_may_change(void **state) {
+    const Reply *parent = daemon_fit(
+        *state,
+        daemon_json(
+            *state,
+            "{'model': {'stan': 'data { int n, k, N, N_new; real noise, width; vector[N] x, "
+            "y; vector[N_new] x_new; } parameters { real<lower=0, upper=1> p; real b; } "
+            "model { b ~ normal(0, width); k ~ binomial(n, p); target += normal_lpdf(y | b "
+            "* x, noise); } generated quantities { real hits = n * p; vector[N] mu = b * x; "
+            "}'}, 'data': {'n': 10, 'k': 3, 'noise': 1, 'width': 5, 'x': [1, 2], 'y': [2, "
+            "4], 'N_new': 3, 'x_new': [1, 2, 3]}, 'draws': 50, 'seed': 1}"));
+    const char *id = reply_string(parent, "id");
+    const Reply *job = expect_done(
+        predict(*state, id,
+                "{'data': {'n': 100, 'k': 0, 'noise': 2, 'x': [3, 0], 'y_new': [1], 'noise2': 1, "
+                "'widths': 'm'}}"));
+    assert_float_equal(fit_statistic(job, "hits", "mean"), 100 * fit_statistic(parent, "p", "mean"),
+                       1e-4);
+    assert_float_equal(fit_statistic(job, "mu[1]", "mean"), 3 * fit_statistic(parent, "b", "mean"),
+                       1e-5);
+    expect_problem(predict(*state, id, "{'data': {'width': 1}}"), 422, "data.width", "prior");
+    expect_problem(predict(*state, id, "{'data': {'Xnew': [1]}}"), 422, "data.Xnew", "'x_new'");
+    expect_problem(predict(*state, id, "{'data': {'x_nwe': [1]}}"), 422, "data.x_nwe", "'x_new'");
+}
+
 static void the_constants_of_a_fit_stay(void **state) {
     const Reply *parent = daemon_fit(*state, daemon_json(*state, CENTRED));
     const char *id = reply_string(parent, "id");
@@ -334,6 +359,7 @@ int main(void) {
         cmocka_unit_test(draws_that_the_new_data_rules_out_have_no_outputs),
         cmocka_unit_test(transformed_parameters_keep_their_bounds),
         cmocka_unit_test(what_would_mislead_is_refused),
+        cmocka_unit_test(what_describes_the_observations_may_change),
         cmocka_unit_test(the_constants_of_a_fit_stay),
         cmocka_unit_test(a_stopped_job_gives_its_shortest_chain),
         cmocka_unit_test(it_outlives_its_parent_and_restarts),

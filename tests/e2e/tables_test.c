@@ -64,6 +64,10 @@ static void the_alphabet_never_ranks_labels(void **state) {
     static const char *const uses[] = {"ordered_logistic_lpmf(grade | [0, 0, 0]', [0, 1]')",
                                        "0.5 * grade[1]", "to_vector(grade)[1]"};
     static const char table[] = "grade\nlow\nmedium\nhigh\n";
+    static const char *const counted[] = {"grade\n3 good\n1 poor\n2 fair\n", "grade\nC\nA\nB\n",
+                                          "grade\n2024-09\n2024-10\n2024-11\n"};
+    static const char *const unordered[] = {"grade\nL\nM\nH\n", "grade\nt9\nt10\nt11\n",
+                                            "grade\nbad\nawful\ncapital\n"};
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         const char *model = daemon_printf(
             *state,
@@ -73,6 +77,8 @@ static void the_alphabet_never_ranks_labels(void **state) {
         expect_status(
             submit(*state, model, table, ", 'levels': {'grade': ['low', 'medium', 'high']}"), 200);
         expect_status(submit(*state, model, "grade\n1\n2\n3\n", ""), 200);
+        expect_status(submit(*state, model, counted[i], ""), 200);
+        expect_problem(submit(*state, model, unordered[i], ""), 422, "levels.grade", "lowest");
     }
 }
 
