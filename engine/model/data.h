@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 typedef struct {
     const char *const *items;
@@ -25,3 +26,11 @@ typedef struct {
     const DataItem *items;
     size_t count;
 } DataSet;
+
+/* NULL if there is none, or no set. */
+static inline const DataItem *data_named(const DataSet *set, const char *name) {
+    for (size_t i = 0; set && i < set->count; i++)
+        if (strcmp(set->items[i].name, name) == 0)
+            return &set->items[i];
+    return NULL;
+}

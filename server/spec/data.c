@@ -179,14 +179,9 @@ bool data_overlay(Arena *arena, const DataSet *over, const DataSet *under, DataS
     size_t count = 0;
     for (; count < over->count; count++)
         items[count] = over->items[count];
-    for (size_t k = 0; k < under->count; k++) {
-        const DataItem *item = &under->items[k];
-        size_t i = 0;
-        while (i < over->count && strcmp(items[i].name, item->name))
-            i++;
-        if (i == over->count)
-            items[count++] = *item;
-    }
+    for (size_t k = 0; k < under->count; k++)
+        if (!data_named(over, under->items[k].name))
+            items[count++] = under->items[k];
     *set = (DataSet){items, count};
     return true;
 }

@@ -1,6 +1,7 @@
 /* What the stages of table_bind share. They throw to the trap that both arenas have. */
 #pragma once
 
+#include "table/declared.h"
 #include "table/levels.h"
 
 /* A variable, and the columns that fill it. */
@@ -33,12 +34,3 @@ typedef struct {
 void table_plan(Table *);
 /* Fills their values; text gets codes from levels_code. */
 void table_read_values(Table *);
-
-/* The variable that an expression is, or NULL. The expression may be NULL. */
-const Symbol *bare_variable(const Expr *);
-/* Whether one of its sizes is just that variable. */
-bool is_sized_by(const Declaration *, const Symbol *);
-/* Whether it declares integers with lower=1. */
-bool takes_levels(const Declaration *);
-/* The K of `int<lower=1, upper=K>`, or NULL. */
-const Symbol *level_count(const Declaration *);

@@ -1,6 +1,6 @@
 #include "table/labels.h"
 
-#include "table/internal.h"
+#include "table/declared.h"
 #include "table/uses.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "table/overlay.h"
 
-#include "table/internal.h"
+#include "table/declared.h"
 
 #include <string.h>
 
@@ -29,8 +29,8 @@ static SizeUse use_of(const Declaration *declaration, const DataItem *item, cons
     if (!item || item->problem)
         return (SizeUse){0};
     for (int d = 0; d < MIN(type_rank(declaration->symbol->type), MAX(item->rank, 1)); d++) {
-        const Expr *expr = declaration->sizes[d];
-        if (expr->kind == EXPR_VARIABLE && strcmp(expr->symbol->name, size) == 0)
+        const Symbol *symbol = bare_variable(declaration->sizes[d]);
+        if (symbol && strcmp(symbol->name, size) == 0)
             return (SizeUse){item->name, item->rank ? item->dims[d] : 1};
     }
     return (SizeUse){0};

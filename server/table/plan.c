@@ -11,35 +11,6 @@ enum { SCALAR_WEIGHT = 1, CONTAINER_WEIGHT = 100 };
 enum { MOST_VARIABLES = 2000 };
 static const size_t no_column = SIZE_MAX;
 
-const DataItem *data_named(const DataSet *set, const char *name) {
-    for (size_t i = 0; set && i < set->count; i++)
-        if (strcmp(set->items[i].name, name) == 0)
-            return &set->items[i];
-    return NULL;
-}
-
-const Symbol *bare_variable(const Expr *expr) {
-    return expr && expr->kind == EXPR_VARIABLE ? expr->symbol : NULL;
-}
-
-bool is_sized_by(const Declaration *declaration, const Symbol *size) {
-    for (int d = 0; d < type_rank(declaration->symbol->type); d++)
-        if (bare_variable(declaration->sizes[d]) == size)
-            return true;
-    return false;
-}
-
-bool takes_levels(const Declaration *declaration) {
-    const Expr *lower = declaration->lower;
-    return declaration->symbol->type.base == BASE_INT && lower && lower->kind == EXPR_NUMBER &&
-           lower->number == 1;
-}
-
-const Symbol *level_count(const Declaration *declaration) {
-    const Symbol *upper = bare_variable(declaration->upper);
-    return takes_levels(declaration) && upper && type_is_scalar(upper->type) ? upper : NULL;
-}
-
 static Trap *trap_of(const Table *table) {
     return table->scratch.budget->trap;
 }

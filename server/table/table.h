@@ -38,6 +38,3 @@ bool table_bind(Arena *, const StanProgram *, const TableRequest *, DataSet *dat
 /* Adds to an error from model_check_data the row and column of the value, or for a variable that is
  * missing, the table's headings. NULL places add nothing. Returns false. */
 bool table_explain(const TablePlaces *, Error *);
-
-/* NULL if there is none. */
-const DataItem *data_named(const DataSet *, const char *name);

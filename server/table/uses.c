@@ -1,7 +1,7 @@
 #include "table/uses.h"
 
 #include "lang/walk.h"
-#include "table/internal.h"
+#include "table/declared.h"
 #include "util/digits.h"
 
 #include <ctype.h>
