@@ -17,6 +17,9 @@ CORES = len(os.sched_getaffinity(0))
 
 Json = dict[str, Any]
 
+ENDLESS_JOB: Json = {"model": {"name": "correlated_normal"}, "draws": 10_000, "thin": 100_000}
+SMALL_JOB: Json = {"model": {"name": "normal"}}
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -10,12 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from common import CORES, Daemon, Json, Settings, exchange, start_daemon, status_megabytes
+from common import (
+    CORES,
+    ENDLESS_JOB,
+    SMALL_JOB,
+    Daemon,
+    Settings,
+    exchange,
+    start_daemon,
+    status_megabytes,
+)
+from postgres import start_postgres
 from report import Report, figure, times
-from scale import start_postgres
 
-LONG_JOB: Json = {"model": {"name": "correlated_normal"}, "draws": 10_000, "thin": 100_000}
-SMALL_JOB: Json = {"model": {"name": "normal"}}
 HTTP_THREADS = 2  # as many as the daemon has
 WAITING_CLIENTS = 2000
 MEMORY_JOBS, MEMORY_STAGES, MEMORY_CLIENTS = 50_000, 10, 20
@@ -41,7 +48,7 @@ def run_wrk(port: int, path: str, connections: int, seconds: float) -> Load:
 
 def start_long_job(daemon: Daemon, chains: int) -> str:
     """Its path, once it is sampling."""
-    path = f"/v1/jobs/{daemon.call('/v1/jobs', LONG_JOB | {'chains': chains})['id']}"
+    path = f"/v1/jobs/{daemon.call('/v1/jobs', ENDLESS_JOB | {'chains': chains})['id']}"
     while True:
         progress = daemon.call(f"{path}/progress")
         if progress["state"] not in ("queued", "running"):
