@@ -80,7 +80,7 @@ bool batches_results(Request *request, Error *error) {
     if (!results)
         return false;
     *results = (Results){.store = app->store, .limit = SIZE_MAX};
-    return request_count(request, "after", 0, (size_t)1e15, &results->after, error) &&
-           request_count(request, "limit", 1, (size_t)1e15, &results->limit, error) &&
+    return request_count(request, "after", 0, REQUEST_ANY_COUNT, &results->after, error) &&
+           request_count(request, "limit", 1, REQUEST_ANY_COUNT, &results->limit, error) &&
            api_after_wait(request, NULL, reply_with_results, error);
 }

@@ -102,7 +102,7 @@ bool batches_get(Request *request, Error *error) {
 
 bool batches_list(Request *request, Error *error) {
     const App *app = request->app;
-    size_t limit = USUAL_PAGE, after = (size_t)1e15, count;
+    size_t limit = USUAL_PAGE, after = REQUEST_ANY_COUNT, count;
     BatchInfo *batches, batch;
     if (!request_count(request, "limit", 1, LONGEST_PAGE, &limit, error) ||
         !request_count(request, "after", 1, after, &after, error) ||

@@ -124,7 +124,7 @@ static bool choose_columns(Request *request, Export *export, Error *error) {
 }
 
 static bool choose_rows(const Request *request, Export *export, Error *error) {
-    const size_t most = (size_t)1e15;
+    const size_t most = REQUEST_ANY_COUNT;
     size_t chain = 0;
     export->limit = most;
     export->thin = 1;

@@ -78,7 +78,7 @@ static bool read_filter(const Request *request, JobFilter *filter, JobState *sta
     filter->state = state_name ? state : NULL;
     size_t after = 0;
     if (!request_count(request, "limit", 1, LONGEST_PAGE, &filter->limit, error) ||
-        !request_count(request, "after", 1, (size_t)1e15, &after, error))
+        !request_count(request, "after", 1, REQUEST_ANY_COUNT, &after, error))
         return false;
     filter->after = (int64_t)after;
     return true;

@@ -204,7 +204,8 @@ static bool read_history(Request *request, int64_t job_key, uint64_t n_stored, C
         return out_of_memory(error);
     uint64_t step = n_stored / (PLOT_HISTORY_ROWS - 1) + 1;
     size_t count = 0;
-    for (uint64_t first = 0; first<n_stored; first += step> 1 ? step : n_stored) {
+    uint64_t stride = step > 1 ? step : n_stored; /* few enough are read at once */
+    for (uint64_t first = 0; first < n_stored; first += stride) {
         size_t found = step > 1 ? 1 : n_stored;
         if (!store_get_history(app->store, job_key, now.chain, first, rows + count, &found, error))
             return false;

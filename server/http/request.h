@@ -60,6 +60,8 @@ bool request_number(const Request *, const char *name, double min, double max, d
                     Error *);
 bool request_count(const Request *, const char *name, size_t min, size_t max, size_t *value,
                    Error *);
+/* As `max`, where a count has no limit of its own: a double still holds it exactly. */
+#define REQUEST_ANY_COUNT ((size_t)1e15)
 
 /* Frees the body early, ahead of a long wait. */
 void request_drop_body(Request *);

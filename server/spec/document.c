@@ -6,10 +6,12 @@
 
 #include <ctype.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* cJSON's hooks are process-wide; they use this arena on a thread that is inside parse(). */
+/* cJSON's hooks are process-wide; they use this arena on a thread that is inside parse(). Each
+ * parse also writes a global for cJSON_GetErrorPtr, which therefore must not be used. */
 static _Thread_local Arena *tree_arena;
 static _Thread_local bool tree_ran_out;
 
@@ -171,6 +173,11 @@ const cJSON *document_read(Arena *arena, const char *text, size_t length, const 
     if (!error->field[0])
         error_at_field(error, "%s", field);
     return NULL;
+}
+
+const cJSON *document_read_stored(Arena *arena, const char *text, Error *error) {
+    DocumentLimits none = {SIZE_MAX / 2, CJSON_NESTING_LIMIT};
+    return document_read(arena, text, strlen(text), "", none, error);
 }
 
 const double *document_packed(const cJSON *node, size_t *count) {

@@ -15,6 +15,8 @@ typedef struct {
  * the tree to cJSON_Delete. Thread-safe. */
 const cJSON *document_read(Arena *, const char *text, size_t length, const char *field,
                            DocumentLimits, Error *);
+/* For JSON that was stored, which has met the limits of its day, so none apply. */
+const cJSON *document_read_stored(Arena *, const char *text, Error *);
 
 /* An array of nothing but numbers is packed: it has no children, and is no cJSON_Array. This
  * returns its values, or NULL for any other node. */

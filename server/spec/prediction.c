@@ -22,13 +22,8 @@ typedef struct {
     Names varied;
 } Reading;
 
-static const cJSON *read_stored(Arena *arena, const char *json, Error *error) {
-    DocumentLimits none = {SIZE_MAX / 2, CJSON_NESTING_LIMIT};
-    return document_read(arena, json, strlen(json), "", none, error);
-}
-
 static bool read_model(Reading *reading, Error *error) {
-    const cJSON *stored = read_stored(&reading->scratch, reading->spec->json, error);
+    const cJSON *stored = document_read_stored(&reading->scratch, reading->spec->json, error);
     if (!stored)
         return false;
     const cJSON *choice = field_member(stored, "model")->child;
@@ -138,7 +133,7 @@ bool prediction_novelty(Store *store, int64_t job_key, Novelty *novelty, Error *
     Arena arena = {0};
     Bytes json;
     const cJSON *stored = store_get_part(store, job_key, PART_SPEC, &arena, &json, error)
-                              ? read_stored(&arena, json.data ? json.data : "{}", error)
+                              ? document_read_stored(&arena, json.data ? json.data : "{}", error)
                               : NULL;
     const cJSON *parent = field_member(stored, "parent");
     bool is_builtin = field_member(field_member(stored, "model"), "name");

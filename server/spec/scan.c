@@ -93,7 +93,8 @@ static char *read_matrix(Scan *scan, char *start, int *n_rows) {
         if (*at != '[' || *n_rows == INT_MAX || !(at = read_array(scan, at)))
             return NULL;
         width = width ? width : scan->values.count - before;
-        if (scan->values.count - before != width * (size_t)++ * n_rows)
+        *n_rows += 1;
+        if (scan->values.count - before != width * (size_t)*n_rows)
             return NULL;
         at = skip_space(at);
     } while (*at == ',');

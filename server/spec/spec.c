@@ -327,14 +327,10 @@ void spec_write(Text *out, const JobSpec *spec, const ModelInput *input) {
     } else {
         json_raw(out, "until", NULL);
     }
-    if (spec->save) {
-        json_begin_array(out, "save");
-        for (size_t i = 0; i < spec->n_save; i++)
-            json_string(out, NULL, spec->save[i]);
-        json_end_array(out);
-    } else {
+    if (spec->save)
+        json_strings(out, "save", spec->save, spec->n_save);
+    else
         json_raw(out, "save", NULL);
-    }
     if (spec->parent.id) {
         json_begin_object(out, "parent");
         options_write(out, &parent_options, &spec->parent);
@@ -407,11 +403,9 @@ static bool take_parent(JobSpec *spec, const cJSON *root, Error *error) {
     return !parent || options_read(&spec->arena, parent, &form, &spec->parent, error);
 }
 
-/* A stored job has met the limits of its day, so none apply. */
 static const cJSON *read_stored_settings(JobSpec *spec, Arena *scratch, const char *json,
                                          Error *error) {
-    DocumentLimits none = {SIZE_MAX / 2, CJSON_NESTING_LIMIT};
-    const cJSON *root = document_read(scratch, json, strlen(json), "", none, error);
+    const cJSON *root = document_read_stored(scratch, json, error);
     return root && take_parent(spec, root, error) && read_settings(spec, root, error) ? root : NULL;
 }
 

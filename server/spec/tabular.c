@@ -88,13 +88,6 @@ bool tabular_check_unused(const cJSON *root, Error *error) {
     return true;
 }
 
-static void write_names(Text *out, const char *key, Names names) {
-    json_begin_array(out, key);
-    for (size_t i = 0; i < names.count; i++)
-        json_string(out, NULL, names.items[i]);
-    json_end_array(out);
-}
-
 void tabular_write(Text *out, const DataSet *data) {
     bool has_table = false;
     for (size_t i = 0; i < data->count; i++)
@@ -106,12 +99,12 @@ void tabular_write(Text *out, const DataSet *data) {
         if (item->columns.count > 0 && item->rank < 2)
             json_string(out, item->name, item->columns.items[0]);
         else if (item->columns.count > 0)
-            write_names(out, item->name, item->columns);
+            json_strings(out, item->name, item->columns.items, item->columns.count);
     }
     json_end_object(out);
     json_begin_object(out, "levels");
     for (const DataItem *item = data->items; item < data->items + data->count; item++)
         if (item->levels.count > 0 && item->levels.count <= MOST_LEVELS_SHOWN)
-            write_names(out, item->name, item->levels);
+            json_strings(out, item->name, item->levels.items, item->levels.count);
     json_end_object(out);
 }

@@ -47,6 +47,13 @@ void json_string(Text *out, const char *key, const char *value) {
         text_add(out, "null");
 }
 
+void json_strings(Text *out, const char *key, const char *const *values, size_t count) {
+    json_begin_array(out, key);
+    for (size_t i = 0; i < count; i++)
+        json_string(out, NULL, values[i]);
+    json_end_array(out);
+}
+
 void json_bool(Text *out, const char *key, bool value) {
     json_raw(out, key, value ? "true" : "false");
 }

@@ -14,6 +14,7 @@ void json_end_array(Text *);
 
 /* NULL becomes null. */
 void json_string(Text *, const char *key, const char *value);
+void json_strings(Text *, const char *key, const char *const *values, size_t count);
 void json_bool(Text *, const char *key, bool value);
 void json_integer(Text *, const char *key, int64_t value);
 /* Exact; what is not finite becomes "NaN", "Inf" or "-Inf". */
