@@ -5,18 +5,12 @@
 #include <utf8proc.h>
 
 const char *column_label(const JobLayout *layout, size_t column, char label[LABEL_SIZE]) {
-    if (layout->n_labelled == 0 || column < layout->n_stats)
-        return NULL;
-    size_t output = column - layout->n_stats, v = layout_variable_at(layout, output), length = 0;
-    const Variable *variable = &layout->variables[v];
+    size_t length = 0;
     for (size_t i = 0; i < layout->n_labelled && length < LABEL_SIZE; i++) {
         const LabelledDimension *labelled = &layout->labelled[i];
-        if (labelled->variable != v)
+        size_t index = layout_label_place(layout, labelled, column);
+        if (index == SIZE_MAX)
             continue;
-        size_t index = output - variable->first;
-        for (size_t d = 0; d < labelled->dimension; d++)
-            index /= (size_t)variable->dims[d];
-        index %= (size_t)variable->dims[labelled->dimension];
         if (index >= labelled->labels.count)
             return NULL;
         length += (size_t)snprintf(label + length, LABEL_SIZE - length, "%s%s", length ? ", " : "",

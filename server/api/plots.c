@@ -118,6 +118,10 @@ static bool choose_variables(PlotJob *source, const Kind *kind, Plot *plot, Erro
         columns->items[columns->count++] = 0; /* lp__ */
     plot->n_asked = columns->count;
     plot->n_variables = columns->count = MIN(columns->count, kind->most);
+    const App *app = source->request->app;
+    if (!store_get_labels(app->store, source->job.key, source->layout, columns->items,
+                          columns->count, plot->arena, error))
+        return false;
     const char **names = ARENA_NEW(plot->arena, const char *, columns->count);
     for (size_t i = 0; i < columns->count; i++) {
         if (!names || !(names[i] = title_of(source->layout, columns->items[i], plot->arena)))

@@ -42,7 +42,8 @@ static bool get_stored(Store *store, const JobInfo *job, const char *variables, 
     for (size_t i = 0; i < columns->count; i++)
         outputs[i] =
             columns->items[i] < layout->n_stats ? SIZE_MAX : columns->items[i] - layout->n_stats;
-    if (!store_get_summary_rows(store, job->key, outputs, columns->count, arena, &table->stored,
+    if (!store_get_labels(store, job->key, layout, columns->items, columns->count, arena, error) ||
+        !store_get_summary_rows(store, job->key, outputs, columns->count, arena, &table->stored,
                                 error))
         return false;
     if (table->stored) {

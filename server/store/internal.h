@@ -83,6 +83,8 @@ bool part_put(Db *, int64_t job_key, JobPart, Bytes, Error *);
 /* Finishes a codec that has saved, stores its bytes and frees them. */
 bool part_put_record(Db *, int64_t job_key, const char *name, Codec *, Error *);
 bool layout_put(Db *, int64_t job_key, const JobLayout *, Error *);
+enum { LABELS_IN_PAGE = 1024 }; /* a list no longer than this stays in the layout */
+bool labels_put(Db *, int64_t job_key, const JobLayout *, Error *);
 bool summary_put(Db *, int64_t job_key, const JobSummary *, Error *);
 bool chain_put(Db *, int64_t job_key, const ChainCommit *, Error *);
 bool tiles_put(Db *, int64_t job_key, size_t chain, const JobLayout *, const DrawBlock *,

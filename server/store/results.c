@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LAYOUT_VERSION = 2 };
+enum { LAYOUT_VERSION = 3 };
 
 size_t layout_variable_at(const JobLayout *layout, size_t output) {
     /* The last that starts at or before it: empty variables share their place with the next. */
@@ -84,7 +84,10 @@ static void visit_labels(Codec *codec, Arena *arena, JobLayout *layout) {
         LabelledDimension labelled = layout->labelled[i];
         codec_size(codec, &labelled.variable, SIZE_MAX);
         codec_size(codec, &labelled.dimension, SIZE_MAX);
-        labelled.labels = record_names(codec, arena, labelled.labels);
+        if (codec->version >= 3)
+            codec_size(codec, &labelled.labels.count, INT32_MAX);
+        if (codec->version < 3 || labelled.labels.count <= LABELS_IN_PAGE)
+            labelled.labels = record_names(codec, arena, labelled.labels);
         codec->failed |= labelled.variable >= layout->n_variables ||
                          labelled.dimension >= (size_t)layout->variables[labelled.variable].rank;
         if (codec->loading)
@@ -121,7 +124,8 @@ static JobLayout visit_layout(Codec *codec, Arena *arena, JobLayout layout) {
 bool layout_put(Db *db, int64_t job_key, const JobLayout *layout, Error *error) {
     Codec codec = codec_saver(LAYOUT_VERSION);
     visit_layout(&codec, NULL, *layout);
-    return part_put_record(db, job_key, part_names[PART_LAYOUT], &codec, error);
+    return part_put_record(db, job_key, part_names[PART_LAYOUT], &codec, error) &&
+           labels_put(db, job_key, layout, error);
 }
 
 bool store_get_layout(Store *store, int64_t job_key, Arena *arena, const JobLayout **layout,

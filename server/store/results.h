@@ -26,6 +26,11 @@ typedef struct {
 
 /* *layout is NULL until the model has been prepared, and for good if that failed. */
 bool store_get_layout(Store *, int64_t job_key, Arena *, const JobLayout **layout, Error *);
+/* Gives a layout from there the labels of these columns, which it may lack until then. */
+bool store_get_labels(Store *, int64_t job_key, const JobLayout *, const size_t *columns,
+                      size_t count, Arena *, Error *);
+/* A column's index along the dimension, from 0; SIZE_MAX if it is of another variable. */
+size_t layout_label_place(const JobLayout *, const LabelledDimension *, size_t column);
 /* The variable that holds an output, by its place among the variables. */
 size_t layout_variable_at(const JobLayout *, size_t output);
 bool layout_saves_all(const JobLayout *);

@@ -254,6 +254,28 @@ static void labels_stay_text_and_outlive_a_restart(void **state) {
     expect_contains(svg, ">a[3] (\u00e9 b)</text>");
 }
 
+static void many_labels_are_found_in_their_pages(void **state) {
+    Daemon *daemon = *state;
+    Text table = {0};
+    text_add(&table, "g\n");
+    for (int n = 1; n <= 2050; n++)
+        text_printf(&table, "s%04d\n", n);
+    const Reply *job = submit(daemon,
+                              "data { int N; int K; array[N] int<lower=1, upper=K> g; } generated "
+                              "quantities { real z = 0; matrix[2, K] a = rep_matrix(0, 2, K); }",
+                              table.bytes, "");
+    text_free(&table);
+    const char *id = reply_string(job, "id");
+    assert_string_equal(reply_string(job, "summary.variables.4100.label"), "s2050");
+    const char *csv =
+        daemon_get(daemon, "/v1/jobs/%s/summary.csv?variables=a[1,1025],z,a[2,1024]", id)->body;
+    expect_contains(csv, "\"a[1,1025]\",\"s1025\"");
+    expect_contains(csv, "\nz,,");
+    expect_contains(csv, "\"a[2,1024]\",\"s1024\"");
+    expect_contains(daemon_get(daemon, "/v1/jobs/%s/plots/trace.svg?variables=a[2,2049]", id)->body,
+                    "(s2049)");
+}
+
 /* Large enough for many reads, and for the values to be freed before the job has run. */
 static void a_long_table_keeps_every_row(void **state) {
     Daemon *daemon = *state;
@@ -300,6 +322,7 @@ int main(void) {
         cmocka_unit_test(an_ab_test_takes_the_names_of_its_rows),
         cmocka_unit_test(labels_follow_the_indexes),
         cmocka_unit_test(labels_stay_text_and_outlive_a_restart),
+        cmocka_unit_test(many_labels_are_found_in_their_pages),
         cmocka_unit_test(a_long_table_keeps_every_row),
         cmocka_unit_test(the_walk_through_works),
     };
