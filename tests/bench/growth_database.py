@@ -166,12 +166,11 @@ def time_deletion(
             meanwhile: list[float] = []
             start = time.perf_counter()
             answer = pool.submit(measure, lambda: daemon.delete(target), daemon, 1)
-            with closing(sqlite3.connect(path)) as database:
-                while not meanwhile or database_bytes(database) > size / 5:
-                    meanwhile.append(daemon.fit(TINY | {"ttl_s": 0.1})[1])
-                    if time.perf_counter() - start > 120:
-                        raise RuntimeError("the database does not shrink")
-                    time.sleep(0.01)
+            while not meanwhile or path.stat().st_size > size / 5:
+                meanwhile.append(daemon.fit(TINY | {"ttl_s": 0.1})[1])
+                if time.perf_counter() - start > 120:
+                    raise RuntimeError("the database does not shrink")
+                time.sleep(0.01)
             shrunk = Timing(time.perf_counter() - start)
     return {
         (f"{name}: the answer", "Unlinking the file"): (answer.result(), unlinking),
@@ -187,11 +186,6 @@ def time_deletion(
 
 
 PICKS: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "slowest": max}
-
-
-def database_bytes(database: sqlite3.Connection) -> int:
-    query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-    return int(database.execute(query).fetchall()[0][0])
 
 
 def deletion(settings: Settings) -> Report:
