@@ -232,8 +232,8 @@ typedef struct {
 static bool encode(const DbValue *values, Arguments *out, Error *error) {
     static const Oid types[] = {
         [DB_TYPE_INT] = OID_INT8, [DB_TYPE_TEXT] = OID_TEXT, [DB_TYPE_BLOB] = OID_BYTEA};
-    for (out->count = 0; values && values->type != DB_TYPE_END; values++) {
-        int i = out->count++;
+    for (out->count = 0; values && values->type != DB_TYPE_END; values++, out->count++) {
+        int i = out->count;
         if (i == MAX_ARGUMENTS)
             return error_set(error, ERROR_INTERNAL, "database: too many arguments");
         size_t size = values->size;
