@@ -310,6 +310,18 @@ static void the_walk_through_works(void **state) {
     assert_float_equal(printed_after(output, "beta[2],\"Ads\",parameter,"), 15, 10);
 }
 
+static void a_table_too_large_to_read_names_its_limit(void **state) {
+    (void)state;
+    Daemon *daemon = daemon_start("--json-memory=1MB", NULL);
+    Text table = {0};
+    text_add(&table, "shop,x,n\n");
+    for (int row = 0; row < 100000; row++)
+        text_add(&table, "a,1,1\n");
+    expect_problem(submit(daemon, echo, table.bytes, ""), 422, "data", "(--json-memory)");
+    text_free(&table);
+    daemon_stop(daemon);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parts_that_are_no_table_or_program_are_told_apart),
@@ -324,6 +336,7 @@ int main(void) {
         cmocka_unit_test(labels_stay_text_and_outlive_a_restart),
         cmocka_unit_test(many_labels_are_found_in_their_pages),
         cmocka_unit_test(a_long_table_keeps_every_row),
+        cmocka_unit_test(a_table_too_large_to_read_names_its_limit),
         cmocka_unit_test(the_walk_through_works),
     };
     return cmocka_run_group_tests(tests, daemon_setup, daemon_teardown);
