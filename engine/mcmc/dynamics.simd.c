@@ -9,11 +9,10 @@ typedef double Lanes
 
 enum { BLOCK = 4 * METRIC_LANES };
 
-/* out = base + rows' weights, where base may be NULL. Four sums at a time hide the latency of each.
- */
-static inline void add_rows(const Metric *metric, size_t count, const double *weights,
-                            const double *base, double *out) {
-    size_t padded = metric->padded, i = 0;
+/* out = base + rows' weights. Four sums at a time hide the latency of each. */
+static inline void add_rows(const Metric *metric, const double *weights, const double *base,
+                            double *out) {
+    size_t padded = metric->padded, count = metric->rank, i = 0;
     for (; i + BLOCK <= padded; i += BLOCK) {
         Lanes sums[4] = {0};
         const double *row = metric->rows + i;
@@ -23,19 +22,14 @@ static inline void add_rows(const Metric *metric, size_t count, const double *we
                 sums[j] += weights[k] * AT(row, j * METRIC_LANES);
         }
 #pragma GCC unroll 4
-        for (size_t j = 0; j < 4; j++) {
-            if (base)
-                sums[j] += AT(base, i + j * METRIC_LANES);
-            AT(out, i + j * METRIC_LANES) = sums[j];
-        }
+        for (size_t j = 0; j < 4; j++)
+            AT(out, i + j * METRIC_LANES) = sums[j] + AT(base, i + j * METRIC_LANES);
     }
     for (; i < padded; i += METRIC_LANES) {
         Lanes sum = {0};
         for (size_t k = 0; k < count; k++)
             sum += weights[k] * AT(metric->rows, k * padded + i);
-        if (base)
-            sum += AT(base, i);
-        AT(out, i) = sum;
+        AT(out, i) = sum + AT(base, i);
     }
 }
 
@@ -52,17 +46,41 @@ static inline double dot(size_t padded, const double *a, const double *b) {
     return TOTAL(sum);
 }
 
+/* Reading the rows takes longer than the arithmetic, so each band of METRIC_LANES rows serves
+ * twice: left of the diagonal it also stands for its mirror image. */
+static void apply_dense(const Metric *metric, const double *in, double *out) {
+    size_t padded = metric->padded;
+    for (size_t k = 0; k < padded; k += METRIC_LANES) {
+        const double *band = metric->rows + k * padded;
+        Lanes weights = AT(in, k), dots[METRIC_LANES];
+#pragma GCC unroll 4
+        for (size_t j = 0; j < METRIC_LANES; j++)
+            dots[j] = AT(band + j * padded, k) * weights;
+        for (size_t i = 0; i < k; i += METRIC_LANES) {
+            Lanes sum = AT(out, i);
+#pragma GCC unroll 4
+            for (size_t j = 0; j < METRIC_LANES; j++) {
+                Lanes entries = AT(band + j * padded, i);
+                dots[j] += entries * AT(in, i);
+                sum += entries * weights[j];
+            }
+            AT(out, i) = sum;
+        }
+        AT(out, k) = (Lanes){TOTAL(dots[0]), TOTAL(dots[1]), TOTAL(dots[2]), TOTAL(dots[3])};
+    }
+}
+
 /* out = B in, for a metric of some rank. */
 static void apply_shape(const Metric *metric, const double *in, double *out) {
     if (metric->kind == METRIC_DENSE) {
-        add_rows(metric, metric->dim, in, NULL, out);
+        apply_dense(metric, in, out);
         return;
     }
     double *weights = metric->work + metric->padded;
     for (size_t k = 0; k < metric->rank; k++)
         weights[k] =
             metric->stretch[k] * dot(metric->padded, metric->rows + k * metric->padded, in);
-    add_rows(metric, metric->rank, weights, in, out);
+    add_rows(metric, weights, in, out);
 }
 
 static inline void whiten(const Metric *metric, Particle *particle) {

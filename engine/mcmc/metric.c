@@ -2,15 +2,22 @@
 
 #include <cblas.h>
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
+
+/* Loads that straddle two lines of the cache take twice as long. */
+static double *new_aligned(Arena *arena, size_t rows, size_t padded) {
+    double *block = ARENA_NEW(arena, double, rows *padded + METRIC_LANES);
+    return block + -(uintptr_t)block / sizeof *block % METRIC_LANES;
+}
 
 Metric metric_new(Arena *arena, size_t dim, size_t max_rank) {
     size_t padded = (dim + METRIC_LANES - 1) / METRIC_LANES * METRIC_LANES;
     Metric metric = {.kind = METRIC_UNIT, .dim = dim, .padded = padded, .max_rank = max_rank};
     metric.scale = ARENA_NEW(arena, double, padded);
-    metric.work = ARENA_NEW(arena, double, 2 * padded);
+    metric.work = new_aligned(arena, 2, padded);
     metric.stretch = ARENA_NEW(arena, double, max_rank + 1);
-    metric.rows = arena_alloc(arena, max_rank + 1, padded * sizeof(double));
+    metric.rows = new_aligned(arena, max_rank == dim ? padded : max_rank, padded);
     for (size_t i = 0; i < dim; i++)
         metric.scale[i] = 1;
     return metric;

@@ -26,7 +26,7 @@ typedef struct {
     size_t dim, padded;
     size_t rank, max_rank; /* max_rank == dim leaves room for the dense form */
     double *scale;
-    double *rows; /* U or B, `padded` apart */
+    double *rows; /* U or B, `padded` apart; B has `padded` rows too */
     double *stretch;
     double *work; /* scratch for two vectors */
 } Metric;
