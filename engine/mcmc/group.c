@@ -9,6 +9,8 @@
  * by this much along every axis. */
 #define EXPLORING_DRAWS 6
 #define UNSEEN_LOG_WIDTH 10
+/* Among more than this some look slow by chance, so both halves of the chains must agree. */
+#define MANY_COORDINATES 1000
 
 static size_t level_place(const Chain *chain) {
     return 2 * chain->dim;
@@ -104,16 +106,24 @@ double group_rhat(Group group) {
 }
 
 /* The mean squared jump is 2 (1 - r) times the variance, and the time is (1 + r) / (1 - r). */
+static double slowness_of(Group group, size_t i) {
+    double jumps = 0;
+    for (size_t c = 0; c < group.count; c++) {
+        const Windows *windows = &warmup_of(group.chains[c])->windows;
+        jumps += windows->previous.jumps[i] + windows->current.jumps[i];
+    }
+    return jumps > 0 ? 4 * squared_deviations(group, i) / jumps - 1 : 1;
+}
+
 double group_slowness(Group group) {
+    size_t dim = group.chains[0]->dim, half = dim > MANY_COORDINATES ? group.count / 2 : 0;
+    Group first = {group.chains, half}, rest = {group.chains + half, group.count - half};
     double slowest = 1;
-    for (size_t i = 0; i < group.chains[0]->dim; i++) {
-        double jumps = 0;
-        for (size_t c = 0; c < group.count; c++) {
-            const Windows *windows = &warmup_of(group.chains[c])->windows;
-            jumps += windows->previous.jumps[i] + windows->current.jumps[i];
-        }
-        if (jumps > 0)
-            slowest = fmax(slowest, 4 * squared_deviations(group, i) / jumps - 1);
+    for (size_t i = 0; i < dim; i++) {
+        double slowness = slowness_of(rest, i);
+        if (half > 0 && slowness > slowest)
+            slowness = fmin(slowness, slowness_of(first, i));
+        slowest = fmax(slowest, slowness);
     }
     return slowest;
 }
