@@ -11,6 +11,18 @@
 /* This share of trajectories, chosen at random, stop at a quarter turn unless their energy is high.
  * The others go on to their U-turn, and so reach and leave the tails. */
 #define SHORT_SHARE 0.9375
+/* A long matched step suits only a normal's orbit, and cannot cross from a core into a wider tail.
+ * Trajectories with the energy to get there take steps no longer than this. */
+#define HIGH_ENERGY_SDS 2.5
+#define HIGH_ENERGY_STEP 0.5
+/* A step that needs this many parts has met a funnel, which a chain enters too seldom to be
+ * trusted. The trajectory goes on, but counts as divergent. */
+#define DIVERGENT_PARTS 8
+/* Small steps need fewer parts at the same place. A neck, unlike a wall, has a high density and so
+ * a low energy, and there this many are enough. */
+#define NECK_PARTS 4
+#define NECK_ENERGY_SDS (-2)
+#define SMALL_STEPS_TARGET 0.85
 
 typedef struct {
     Warmup warmup;
@@ -88,20 +100,38 @@ static int quarter_turn_depth(const Chain *chain) {
     return warmup->matched && chain->step_size > QUARTER_STEP / 2 ? 2 : TREE_MAX_DEPTH;
 }
 
+/* A normal posterior's energy has variance dim. */
+static double energy_at(const Chain *chain, double sds) {
+    const Warmup *warmup = chain->kernel;
+    return warmup->usual_energy + sds * sqrt((double)chain->dim);
+}
+
 static TreePlan plan_trajectory(Chain *chain, double step_size, double kinetic) {
     const Warmup *warmup = chain->kernel;
     TreePlan plan = {.stride = warmup_stride(chain, step_size),
                      .max_depth = warmup_depth_limit(chain, (int)settings_of(chain)->max_depth),
                      .short_depth = quarter_turn_depth(chain),
-                     .high_energy = -INFINITY};
-    if (plan.short_depth < plan.max_depth && rng_chance(&chain->rng, SHORT_SHARE, 1))
-        plan.high_energy = warmup->high_energy;
+                     .high_energy = energy_at(chain, HIGH_ENERGY_SDS)};
+    if (plan.short_depth < plan.max_depth) {
+        /* In warm-up their acceptance would speak for a step that they did not take. */
+        if (warmup->stage == STAGE_DONE)
+            plan.high_divisor = (int)ceil(chain->step_size / HIGH_ENERGY_STEP);
+        if (!rng_chance(&chain->rng, SHORT_SHARE, 1))
+            plan.short_depth = TREE_MAX_DEPTH;
+    }
     /* A chain that is still on its way down changes its energy too fast for either. */
     if (warmup->stage > STAGE_ALONE) {
         plan.may_split = true;
         plan.kinetic = kinetic;
     }
     return plan;
+}
+
+static bool met_a_funnel(const Chain *chain, int parts, double energy) {
+    const Warmup *warmup = chain->kernel;
+    bool is_neck = warmup->stage == STAGE_DONE && warmup->target_accept > SMALL_STEPS_TARGET &&
+                   energy < energy_at(chain, NECK_ENERGY_SDS);
+    return parts >= (is_neck ? NECK_PARTS : DIVERGENT_PARTS);
 }
 
 /* Several trajectories report their mean acceptance, all their steps, and the worst of the rest.
@@ -131,6 +161,7 @@ static bool transition(Chain *chain, Transition *result, Error *error) {
                 particle_accept(warmup->scratch, chain);
             return false;
         }
+        result->divergent |= met_a_funnel(chain, tree.most_parts, result->energy);
         result->hit_max_depth &= plan.max_depth == settings_of(chain)->max_depth;
         if (i > 0)
             include_earlier(result, &tree, &earlier, earlier_tree, i);
@@ -151,7 +182,7 @@ static void visit(Chain *chain, Codec *codec) {
     if (codec->version < 2)
         return;
     Nuts *nuts = chain->kernel;
-    codec_double(codec, &nuts->warmup.high_energy);
+    codec_double(codec, &nuts->warmup.usual_energy);
     codec_double(codec, &nuts->kinetic);
 }
 

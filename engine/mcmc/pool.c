@@ -18,8 +18,6 @@
 #define NORMAL_MISSES 0.05
 #define MAX_NORMAL_MISSES 0.25
 #define SINGLE_STEP_MISSES 0.13
-/* A normal posterior's energy has mean dim / 2 - lp and variance dim. This far above is high. */
-#define HIGH_ENERGY_SDS 2
 #define STEP_CUT 0.8
 #define MAX_RAISED_TARGET 0.97
 /* The energy's slowness is 3 in a normal posterior. Above this, the target is raised past that. */
@@ -77,7 +75,7 @@ void pool_step(Group group) {
     for (size_t c = 0; c < group.count; c++) {
         Warmup *warmup = warmup_of(group.chains[c]);
         group.chains[c]->step_size = MIN(exp(mean), 2 * dual_averaging_result(&warmup->averaging));
-        warmup->high_energy = 0.5 * dim - level + HIGH_ENERGY_SDS * sqrt(dim);
+        warmup->usual_energy = 0.5 * dim - level;
         warmup->near_normal = near_normal && warmup->matched;
     }
 }

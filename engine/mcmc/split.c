@@ -1,5 +1,10 @@
 #include "mcmc/split.h"
 
+#include <math.h>
+
+/* The most that a whole step may change the energy. A lower limit would block useful moves, since
+ * steps that barely break it seldom lead back. */
+#define WHOLE_STEP_ENERGY 7.0
 /* The range within which the energy must stay over the parts of a step. */
 #define SPLIT_STEP_ENERGY 2.0
 
@@ -28,6 +33,13 @@ static int find_parts(Integrator *integrator, Stride stride, const Particle *fro
 }
 
 Split split_step(Integrator *integrator, Stride stride, const Particle *from, Particle *to) {
+    if (!leapfrog(integrator->chain, integrator->metric, stride, from, to, integrator->error))
+        return SPLIT_FAILED;
+    integrator->steps++;
+    double rise = to->energy - from->energy;
+    if (!integrator->may_split || fabs(rise) <= WHOLE_STEP_ENERGY)
+        return SPLIT_NEEDLESS;
+    integrator->split_rise = MAX(integrator->split_rise, rise);
     int parts = find_parts(integrator, stride, from, 2, MAX_PARTS), parts_back = NO_PARTS;
     if (parts > 0) {
         Particle whole = *to;
@@ -35,7 +47,7 @@ Split split_step(Integrator *integrator, Stride stride, const Particle *from, Pa
         *integrator->spare = whole;
         integrator->most_parts = MAX(integrator->most_parts, parts);
         parts_back = find_parts(integrator, stride_reversed(stride), to, 1, parts / 2);
-    } else if (parts == NO_PARTS && to->energy - from->energy <= DIVERGENT_ENERGY) {
+    } else if (parts == NO_PARTS && rise <= DIVERGENT_ENERGY) {
         parts_back = find_parts(integrator, stride_reversed(stride), to, 2, MAX_PARTS);
     }
     if (parts == FAILED || parts_back == FAILED)

@@ -8,26 +8,24 @@
 
 #include "mcmc/hamiltonian.h"
 
-/* The most that a whole step may change the energy. A lower limit would block useful moves, since
- * steps that barely break it seldom lead back. */
-#define WHOLE_STEP_ENERGY 7.0
-
 /* Takes the steps of one trajectory. */
 typedef struct {
     Chain *chain;
     const Metric *metric;
     Particle *spare;
-    int64_t steps;  /* leapfrog steps so far, those tried in vain included */
-    int most_parts; /* into which a step has been split; 0 if none has */
+    int64_t steps;     /* leapfrog steps so far, those tried in vain included */
+    int most_parts;    /* into which a step has been split; 0 if none has */
+    double split_rise; /* the most energy that a step would have added, had it not been split */
+    bool may_split;
     Error *error;
 } Integrator;
 
 typedef enum {
-    SPLIT_DONE,
+    SPLIT_NEEDLESS,
+    SPLIT_DONE,    /* in parts, or whole since none will do */
     SPLIT_ONE_WAY, /* the rule does not lead back */
     SPLIT_FAILED,  /* the Error is set */
 } Split;
 
-/* `to` holds the whole step from `from`, which broke WHOLE_STEP_ENERGY, and gets the step to take.
- * It may trade its vectors with the spare particle. */
+/* Takes one step. `to` may trade its vectors with the spare particle. */
 Split split_step(Integrator *, Stride, const Particle *from, Particle *to);

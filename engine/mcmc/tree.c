@@ -11,9 +11,6 @@
 
 /* Keeps weights finite. In equilibrium the energy falls this far with probability exp(-600). */
 #define MAX_LOG_WEIGHT 600.0
-/* A step that needs this many parts has met a funnel, which a chain enters too seldom to be
- * trusted. The trajectory goes on, but counts as divergent. */
-#define DIVERGENT_PARTS 8
 
 typedef struct {
     int first, last; /* in the order of integration */
@@ -21,7 +18,6 @@ typedef struct {
     uint64_t held;   /* the points that this span and those under it need */
     double weight;   /* the sum of exp(initial energy - energy) */
     const double *sum;
-    double top_energy; /* the highest among its points */
     int depth;
 } Span;
 
@@ -39,7 +35,7 @@ typedef struct {
     const Dynamics *loops;
     TreePlan plan;
     double initial_energy;
-    double acceptance_sum, balanced_sum, energy_rise, split_rise;
+    double acceptance_sum, balanced_sum, energy_rise;
     int64_t points;
 } Walk;
 
@@ -76,10 +72,13 @@ static bool merge(Walk *walk, int place, bool take_late) {
     early->pick = take_late ? late->pick : early->pick;
     early->weight += late->weight;
     early->held = points_of(early) | (place ? early[-1].held : 0);
-    early->top_energy = MAX(early->top_energy, late->top_energy);
     early->depth++;
-    return (early->depth >= walk->plan.short_depth && early->top_energy < walk->plan.high_energy) ||
+    return early->depth >= walk->plan.short_depth ||
            walk->loops->join(walk->integrator.metric->padded, &a, &b, sum);
+}
+
+static bool is_high(const TreePlan *plan, double energy) {
+    return plan->high_divisor > 0 && energy > plan->high_energy;
 }
 
 /* Takes one step from the end of the span under `place`, and puts the new point there. */
@@ -88,19 +87,9 @@ static Growth push_point(Walk *walk, int place) {
     const Span *under = &tree->stack[place - 1];
     int index = __builtin_ctzll(~under->held);
     Particle *point = &tree->pool[index];
-    const Particle *from = &tree->pool[under->last];
-    Integrator *integrator = &walk->integrator;
-    if (!leapfrog(integrator->chain, integrator->metric, walk->plan.stride, from, point,
-                  integrator->error))
-        return FAILED;
-    integrator->steps++;
+    Split split = split_step(&walk->integrator, walk->plan.stride, &tree->pool[under->last], point);
     walk->points++;
-    bool is_whole =
-        !walk->plan.may_split || fabs(point->energy - from->energy) <= WHOLE_STEP_ENERGY;
-    if (!is_whole)
-        walk->split_rise = MAX(walk->split_rise, point->energy - from->energy);
-    Split split = is_whole ? SPLIT_DONE : split_step(integrator, walk->plan.stride, from, point);
-    if (split != SPLIT_DONE)
+    if (split == SPLIT_FAILED || split == SPLIT_ONE_WAY)
         return split == SPLIT_FAILED ? FAILED : TURNED;
     double log_weight = walk->initial_energy - point->energy;
     walk->energy_rise = MAX(walk->energy_rise, -log_weight);
@@ -108,12 +97,13 @@ static Growth push_point(Walk *walk, int place) {
         return DIVERGED;
     double weight = exp(MIN(log_weight, MAX_LOG_WEIGHT));
     /* Splitting must not pass a step size off as good. */
-    double acceptance = is_whole ? MIN(weight, 1) : 0;
+    double acceptance = split == SPLIT_NEEDLESS ? MIN(weight, 1) : 0;
     walk->acceptance_sum += acceptance;
     walk->balanced_sum += 2 * acceptance / (1 + weight);
+    if (is_high(&walk->plan, point->energy) != is_high(&walk->plan, walk->initial_energy))
+        weight = 0;
     uint64_t held = under->held | (uint64_t)1 << index;
-    tree->stack[place] =
-        (Span){index, index, index, held, weight, point->momentum, point->energy, 0};
+    tree->stack[place] = (Span){index, index, index, held, weight, point->momentum, 0};
     return GREW;
 }
 
@@ -147,13 +137,18 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, TreePlan pl
     Particle *origin = tree->pool;
     particle_launch(origin, chain, metric);
     overrelax_momentum(origin, chain, plan.kinetic);
-    Walk walk = {.tree = tree,
-                 .integrator = {chain, metric, &tree->spare, .error = error},
-                 .loops = SIMD_CHOOSE(dynamics),
-                 .plan = plan,
-                 .initial_energy = origin->energy};
+    if (is_high(&plan, origin->energy)) {
+        plan.stride = stride_part(plan.stride, plan.high_divisor);
+        plan.short_depth = TREE_MAX_DEPTH;
+    }
+    Walk walk = {
+        .tree = tree,
+        .integrator = {chain, metric, &tree->spare, .may_split = plan.may_split, .error = error},
+        .loops = SIMD_CHOOSE(dynamics),
+        .plan = plan,
+        .initial_energy = origin->energy};
     Span *whole = tree->stack, *half = whole + 1;
-    *whole = (Span){.held = 1, .weight = 1, .sum = origin->momentum, .top_energy = origin->energy};
+    *whole = (Span){.held = 1, .weight = 1, .sum = origin->momentum};
 
     uint64_t reversals = rng_bits(&chain->rng);
     Growth growth = GREW;
@@ -177,10 +172,10 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, TreePlan pl
     transition->acceptance = walk.acceptance_sum / (double)walk.points;
     transition->balanced_acceptance = walk.balanced_sum / (double)walk.points;
     transition->energy_rise = walk.energy_rise;
-    transition->split_rise = walk.split_rise;
-    transition->divergent = growth == DIVERGED || walk.integrator.most_parts >= DIVERGENT_PARTS;
+    transition->split_rise = walk.integrator.split_rise;
+    transition->divergent = growth == DIVERGED;
     transition->hit_max_depth = growth == GREW;
     transition->energy = draw->energy;
-    *result = (TreeResult){depth, walk.integrator.steps, draw->kinetic};
+    *result = (TreeResult){depth, walk.integrator.steps, walk.integrator.most_parts, draw->kinetic};
     return true;
 }

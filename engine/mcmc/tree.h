@@ -12,9 +12,11 @@ Tree *tree_new(const Metric *, int max_depth, Arena *);
 
 typedef struct {
     Stride stride;
-    int max_depth; /* no more than the tree was made for */
-    /* A stretch of this depth counts as a U-turn, unless one of its points has `high_energy`. */
-    int short_depth;
+    int max_depth;   /* no more than the tree was made for */
+    int short_depth; /* a stretch of this depth counts as a U-turn */
+    /* Unless this is 0, a trajectory that starts above `high_energy` divides its step by it, and
+     * has no short depth. No draw may then cross that energy, since other steps would lead back. */
+    int high_divisor;
     double high_energy;
     bool may_split; /* its steps, as split.h says */
     double kinetic; /* that of the last transition's draw, for overrelax.h; or 0 */
@@ -23,6 +25,7 @@ typedef struct {
 typedef struct {
     int depth;
     int64_t steps;
+    int most_parts; /* into which a step was split; 0 if none was */
     double kinetic; /* the draw's kinetic energy */
 } TreeResult;
 

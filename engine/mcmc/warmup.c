@@ -56,7 +56,7 @@ bool warmup_create(Chain *chain, WarmupSettings settings, Error *error) {
     settings.matched_stride = settings.matched_stride && chain->warmup > 0;
     *warmup = (Warmup){.settings = settings,
                        .repeats = 1,
-                       .high_energy = INFINITY,
+                       .usual_energy = NAN,
                        .stage = STAGE_FAR,
                        .target_accept = settings.target_accept};
     warmup->metric = metric_new(chain->arena, chain->dim, max_rank(settings.metric, chain->dim));

@@ -46,10 +46,10 @@ typedef struct {
 
     /* What it has tuned, besides chain->step_size. */
     Metric metric;
-    bool matched;       /* steps take the matched stride */
-    bool near_normal;   /* one step goes about a quarter of the way round, and is mostly accepted */
-    int repeats;        /* trajectories that an iteration should take, to mix well */
-    double high_energy; /* that few trajectories have */
+    bool matched;     /* steps take the matched stride */
+    bool near_normal; /* one step goes about a quarter of the way round, and is mostly accepted */
+    int repeats;      /* trajectories that an iteration should take, to mix well */
+    double usual_energy; /* the mean; NaN until it is known */
     bool tuned_apart;
 
     WarmupStage stage;

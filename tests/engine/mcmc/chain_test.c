@@ -76,6 +76,24 @@ static void reloading_at_every_iteration_in_any_order_keeps_the_bits(void **stat
     for_each_sampler(check_reloading);
 }
 
+/* Here steps split, and each trajectory's momentum depends on that of the last. */
+static void reloading_in_a_funnel_keeps_the_bits(void **state) {
+    (void)state;
+    SamplerSettings *sampler = test_sampler("nuts");
+    ChainSettings settings = {sampler, 1, .draws = 50, .thin = 1, .warmup = 60, .seed = 1};
+    TestTarget target = test_target(10, density_funnel, NULL);
+    TestRun plain = test_run_new(settings, target), run = test_run_new(settings, target);
+    test_run_finish(&plain);
+    while (!all_done(&run)) {
+        test_run_reload(&run);
+        assert_int_not_equal(test_run_advance(&run, 0), CHAIN_FAILED);
+    }
+    assert_memory_equal(run.rows, plain.rows, settings.draws * run.row_size * sizeof(double));
+    test_run_free(&plain);
+    test_run_free(&run);
+    free(sampler);
+}
+
 static void check_stopping(ChainSettings settings) {
     TestRun run = test_run_new(settings, usual_target());
     Rng rng = rng_stream(1, 2);
@@ -313,6 +331,7 @@ static void sets_past_a_limit_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reloading_at_every_iteration_in_any_order_keeps_the_bits),
+        cmocka_unit_test(reloading_in_a_funnel_keeps_the_bits),
         cmocka_unit_test(a_stop_at_any_evaluation_keeps_the_bits),
         cmocka_unit_test(a_stop_in_any_meeting_keeps_the_bits),
         cmocka_unit_test(a_stop_between_repeated_trajectories_undoes_them_all),

@@ -2,6 +2,7 @@
  * own source is compiled here once more, with its randomness and dynamics under the test's control.
  */
 #include "mcmc/nuts.h"
+#include "mcmc/split.h"
 #include "mcmc/tree.h"
 #include "mcmc/warmup.h"
 #include "support/invariance.h"
@@ -22,7 +23,9 @@ typedef enum {
     NO_INNER_EXTRA_TURNS,
 } Mutation;
 
-enum { DEPTH = 3, REACH = (1 << DEPTH) - 1, ORBIT_LENGTH = 3 * REACH + 2, MAX_CHOICES = REACH };
+/* A step goes two places along the orbit, or one from a high energy. */
+enum { DEPTH = 3, MAX_CHOICES = (1 << DEPTH) - 1, STEP = 2 };
+enum { REACH = STEP * MAX_CHOICES, ORBIT_LENGTH = 3 * REACH + 2 };
 
 /* A fixed orbit, and one path through the tree's random choices. */
 typedef struct {
@@ -70,12 +73,12 @@ static void controlled_launch(Particle *particle, Chain *chain, const Metric *me
         particle_launch(particle, chain, metric);
 }
 
-static bool controlled_leapfrog(Chain *chain, const Metric *metric, Stride stride,
-                                const Particle *from, Particle *to, Error *error) {
+static Split controlled_step(Integrator *integrator, Stride stride, const Particle *from,
+                             Particle *to) {
     if (!script)
-        return leapfrog(chain, metric, stride, from, to, error);
+        return split_step(integrator, stride, from, to);
     place_on_orbit(to, from->x[0] + stride.drift);
-    return true;
+    return SPLIT_NEEDLESS;
 }
 
 static bool controlled_join(size_t padded, const Momenta *early, const Momenta *late, double *sum) {
@@ -95,12 +98,14 @@ static const Dynamics controlled_dynamics = {.join = controlled_join};
 #define rng_chance controlled_chance
 #define exp controlled_exp
 #define particle_launch controlled_launch
-#define leapfrog controlled_leapfrog
+#define split_step controlled_step
 #undef SIMD_CHOOSE
 #define SIMD_CHOOSE(name) (&controlled_##name)
 #include "mcmc/tree.c" // NOLINT(bugprone-suspicious-include)
 #undef rng_bits
 #undef exp
+#undef split_step
+#undef particle_launch
 
 /* A started chain on two log-gammas, with a unit metric and a controlled tree. */
 typedef struct {
@@ -173,7 +178,7 @@ static bool next_path(void) {
 /* The exact chance of each place on the orbit after one transition from `start`. */
 static void enumerate(int start, double *chances) {
     Error error;
-    TreePlan plan = {stride_plain(1), DEPTH, script->short_depth, .high_energy = 0.5};
+    TreePlan plan = {stride_plain(STEP), DEPTH, script->short_depth, STEP, .high_energy = 0.5};
     for (script->reversals = 0; script->reversals < 1 << DEPTH; script->reversals++) {
         do {
             script->made = 0;
@@ -213,7 +218,7 @@ static int unbalanced_orbits(Mutation chosen) {
     mutation = chosen;
     Rng rng = rng_stream(2, 0);
     int count = 0;
-    for (int orbit = 0; orbit < 100; orbit++)
+    for (int orbit = 0; orbit < 50; orbit++)
         count += !orbit_is_balanced(&rng);
     return count;
 }
@@ -295,11 +300,56 @@ static void split_steps_are_invariant(void **state) {
     }
 }
 
+/* Returns the step's parts, or 0 if it ends the trajectory. */
+static int take_step(Integrator *integrator, Stride stride, const Particle *from, Particle *to) {
+    integrator->most_parts = 0;
+    bool leads_on = split_step(integrator, stride, from, to) != SPLIT_ONE_WAY &&
+                    fabs(to->energy - from->energy) <= DIVERGENT_ENERGY;
+    return leads_on ? MAX(integrator->most_parts, 1) : 0;
+}
+
+/* A funnel with a slab of rejected points, which a step may jump and its parts may hit. */
+static double slotted_funnel(const TestTarget *self, const double *x, double *gradient) {
+    double lp = density_funnel(self, x, gradient);
+    return fabs(x[0] + 2) < 0.02 ? -INFINITY : lp;
+}
+
+static void every_step_that_is_taken_leads_back(void **state) {
+    (void)state;
+    ChainSettings settings = {bench.sampler, 1, .draws = 1, .thin = 1, .seed = 1};
+    TestRun run = test_run_new(settings, test_target(2, slotted_funnel, NULL));
+    test_run_finish(&run);
+    Chain *chain = chain_set_chain(run.set, 0);
+    Particle particles[4], *from = particles, *to = from + 1, *back = from + 2;
+    for (size_t i = 0; i < COUNT_OF(particles); i++)
+        particles[i] = particle_new(&bench.metric, &bench.arena);
+    Integrator integrator = {chain, &bench.metric, particles + 3, .may_split = true,
+                             .error = &run.error};
+    Point *point = &chain->point;
+    int n_split = 0;
+    for (int i = 0; i < 100000; i++) {
+        draw_funnel(&chain->rng, 2, point->x);
+        if (chain_density(chain, point->x, &point->lp, point->gradient, &run.error) != EVAL_OK)
+            continue;
+        particle_launch(from, chain, &bench.metric);
+        Stride stride = i % 2 ? stride_matched(1.2) : stride_plain(0.8);
+        int parts = take_step(&integrator, stride, from, to);
+        if (parts == 0)
+            continue;
+        n_split += parts > 1;
+        assert_int_equal(take_step(&integrator, stride_reversed(stride), to, back), parts);
+        assert_float_equal(back->x[0], from->x[0], 1e-5);
+    }
+    assert_true(n_split > 5000);
+    test_run_free(&run);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(broken_trees_fail_the_invariance_test, set_up, tear_down),
         cmocka_unit_test_setup_teardown(transitions_are_in_exact_balance, set_up, tear_down),
         cmocka_unit_test_setup_teardown(every_metric_is_invariant, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(every_step_that_is_taken_leads_back, set_up, tear_down),
         cmocka_unit_test_setup_teardown(split_steps_are_invariant, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 /* The default sampler from start to end: right, thrifty, and never falsely confident. */
+#include "mcmc/group.h"
 #include "mcmc/nuts.h"
-#include "mcmc/warmup.h"
 #include "support/targets.h"
 
 #include <math.h>
@@ -364,31 +364,84 @@ static void a_chain_in_the_neck_moves_and_says_so(void **state) {
     test_run_free(&run);
 }
 
-/* A standard normal, but for 3% that is ten times as wide. */
-static double contaminated(const TestTarget *self, const double *x, double *gradient) {
-    (void)self;
-    double narrow = 0.97 * exp(-0.495 * x[0] * x[0]), wide = 0.003;
-    gradient[0] = -x[0] * (narrow + 0.01 * wide) / (narrow + wide);
-    return log(narrow + wide) - 0.005 * x[0] * x[0];
+/* The steps have been made small already, and at x[0] = -5 four parts are enough for them. */
+static void a_neck_is_reported_sooner_if_steps_are_small(void **state) {
+    (void)state;
+    ChainSettings settings = {sampler, 1, .draws = 1, .thin = 1, .seed = 1};
+    TestRun run = sample(settings, 10, density_funnel);
+    Chain *chain = chain_set_chain(run.set, 0);
+    Warmup *warmup = chain->kernel;
+    Point *point = &chain->point;
+    chain->step_size = 0.2;
+    warmup->target_accept = 0.95;
+    int divergences[2] = {0};
+    for (int i = 0; i < 400; i++) {
+        /* The funnel's own mean energy, or one by which this place would be a wall. */
+        warmup->usual_energy = i % 2 ? 10 : -30;
+        for (size_t k = 0; k < chain->dim; k++)
+            point->x[k] = k ? exp(-2.5) * rng_normal(&chain->rng) : -5;
+        chain_density(chain, point->x, &point->lp, point->gradient, &run.error);
+        Transition transition = {0};
+        assert_true(chain->type->transition(chain, &transition, &run.error));
+        divergences[i % 2] += transition.divergent;
+    }
+    assert_true(divergences[0] < 20 && divergences[1] > 60);
+    test_run_free(&run);
 }
 
-/* Chains make about 50 trips, and about 12 if high energy does not prolong a trajectory. */
+/* A standard normal in three dimensions, but for 3% that is ten times as wide. */
+static double contaminated(const TestTarget *self, const double *x, double *gradient) {
+    double squares = -2 * density_standard_normal(self, x, gradient);
+    double narrow = 0.97 * exp(-0.495 * squares), wide = 0.03e-3;
+    for (size_t i = 0; i < 3; i++)
+        gradient[i] *= (narrow + 0.01 * wide) / (narrow + wide);
+    return log(narrow + wide) - 0.005 * squares;
+}
+
+/* With the same long steps at every energy, chains make about 20 trips, and not 100. */
 static void short_trajectories_still_reach_a_far_tail(void **state) {
     (void)state;
     ChainSettings settings = usual(1);
-    settings.draws = 25000;
-    TestRun run = sample(settings, 1, contaminated);
+    settings.draws = 50000;
+    TestRun run = sample(settings, 3, contaminated);
     int trips = 0;
     for (size_t c = 0; c < settings.chains; c++) {
         bool is_away = false;
         for (int64_t draw = 0; draw < settings.draws; draw++) {
-            double distance = fabs(test_run_row(&run, c, draw)[run.first_output]);
+            const double *x = test_run_row(&run, c, draw) + run.first_output;
+            double distance = hypot(hypot(x[0], x[1]), x[2]);
             trips += !is_away && distance > 8;
-            is_away = distance > (is_away ? 2.5 : 8);
+            is_away = distance > (is_away ? 3 : 8);
         }
     }
-    assert_true(trips > 25);
+    assert_true(trips > 50);
+    assert_float_equal(sqrt(variance(&run, 0)), 1.99, 0.6);
     test_run_free(&run);
+}
+
+/* Of four chains of independent draws, the first few linger far out along one coordinate. */
+static double slowness_among(size_t dim, size_t n_lingering) {
+    TestRun run = test_run_new(usual(1), test_target(dim, density_standard_normal, NULL));
+    Chain *chains[4];
+    for (size_t c = 0; c < COUNT_OF(chains); c++) {
+        Chain *chain = chains[c] = chain_set_chain(run.set, c);
+        for (int draw = 0; draw < 50; draw++) {
+            for (size_t i = 0; i < dim; i++)
+                chain->point.x[i] = rng_normal(&chain->rng);
+            chain->point.x[0] += c >= n_lingering ? 0 : c % 2 ? 6 : -6;
+            windows_add(&warmup_of(chain)->windows, &chain->point);
+        }
+    }
+    double slowness = group_slowness((Group){chains, COUNT_OF(chains)});
+    test_run_free(&run);
+    return slowness;
+}
+
+static void among_many_coordinates_one_lingering_chain_is_chance(void **state) {
+    (void)state;
+    assert_true(slowness_among(10, 1) > 10);
+    assert_true(slowness_among(2000, 1) < 3);
+    assert_true(slowness_among(2000, 4) > 10);
 }
 
 /* A standard normal with a steep wall at 1. */
@@ -428,6 +481,8 @@ int main(void) {
         cmocka_unit_test(a_correlated_normal_ends_with_about_one_step_a_draw),
         cmocka_unit_test(a_funnel_shows_itself),
         cmocka_unit_test(a_chain_in_the_neck_moves_and_says_so),
+        cmocka_unit_test(a_neck_is_reported_sooner_if_steps_are_small),
+        cmocka_unit_test(among_many_coordinates_one_lingering_chain_is_chance),
         cmocka_unit_test(short_trajectories_still_reach_a_far_tail),
         cmocka_unit_test(divergences_in_warm_up_shorten_the_steps),
     };
