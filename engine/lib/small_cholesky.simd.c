@@ -19,11 +19,12 @@ ALWAYS_INLINE Lanes in_rows(const Update *u, size_t i, Lanes inside, Lanes outsi
 
 ALWAYS_INLINE void update_vectors(const Update *u, size_t i, int vectors, double scale) {
     Lanes totals[UNROLL] = {{0}};
-    for (size_t k = 0; k < u->n_others; k++)
+    for (size_t k = 0; k < u->n_others; k++) {
 #pragma GCC unroll 4
         for (int v = 0; v < vectors; v++)
             totals[v] += u->weights[k * u->weight_stride] *
                          lanes_load(u->others + k * u->stride + i + (size_t)v * LANE_COUNT);
+    }
 #pragma GCC unroll 4
     for (int v = 0; v < vectors; v++, i += LANE_COUNT) {
         Lanes old = lanes_load(u->column + i);

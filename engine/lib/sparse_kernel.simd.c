@@ -8,16 +8,18 @@ ALWAYS_INLINE void multiply_columns(const SparseRows *a, size_t width, const dou
     for (size_t i = 0; i < a->n_rows; i++, out += width) {
         double sums[SUMS][WIDEST] = {{0}};
         size_t at = a->starts[i], end = a->starts[i + 1];
-        for (; at + SUMS <= end; at += SUMS)
+        for (; at + SUMS <= end; at += SUMS) {
 #pragma GCC unroll 4
             for (int s = 0; s < SUMS; s++)
 #pragma omp simd
                 for (int j = 0; j < count; j++)
                     sums[s][j] += a->entries[at + s] * in[a->columns[at + s] * width + j];
-        for (; at < end; at++)
+        }
+        for (; at < end; at++) {
 #pragma omp simd
             for (int j = 0; j < count; j++)
                 sums[0][j] += a->entries[at] * in[a->columns[at] * width + j];
+        }
 #pragma omp simd
         for (int j = 0; j < count; j++)
             out[j] = (sums[0][j] + sums[1][j]) + (sums[2][j] + sums[3][j]);
