@@ -5,7 +5,7 @@
 #include "http/server.h"
 #include "run/runner.h"
 
-#define MCMCD_VERSION "0.1.0"
+#define MCMCD_VERSION "0.2.0"
 
 /* Each request's `app`. Fixed once the server has started. */
 typedef struct {
