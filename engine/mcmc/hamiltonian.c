@@ -42,6 +42,15 @@ void particle_launch(Particle *particle, Chain *chain, const Metric *metric) {
     particle->energy = particle->kinetic - particle->lp;
 }
 
+void particle_set_kinetic(Particle *particle, size_t dim, double kinetic) {
+    double factor = sqrt(kinetic / particle->kinetic);
+#pragma omp simd
+    for (size_t i = 0; i < dim; i++)
+        particle->momentum[i] *= factor;
+    particle->kinetic = kinetic;
+    particle->energy = kinetic - particle->lp;
+}
+
 void particle_accept(const Particle *particle, Chain *chain) {
     memcpy(chain->point.x, particle->x, chain->dim * sizeof(double));
     memcpy(chain->point.gradient, particle->gradient, chain->dim * sizeof(double));

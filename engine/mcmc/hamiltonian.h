@@ -63,6 +63,8 @@ Particle particle_new(const Metric *, Arena *);
 void particle_place(Particle *, const Chain *);
 /* Puts the particle at the chain's point, with fresh momentum. */
 void particle_launch(Particle *, Chain *, const Metric *);
+/* Rescales a launched particle's momentum. */
+void particle_set_kinetic(Particle *, size_t dim, double kinetic);
 /* Moves the chain's point to the particle. */
 void particle_accept(const Particle *, Chain *);
 

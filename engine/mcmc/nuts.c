@@ -1,5 +1,6 @@
 #include "mcmc/nuts.h"
 
+#include "math/random.h"
 #include "mcmc/overrelax.h"
 #include "mcmc/tree.h"
 #include "mcmc/warmup.h"
@@ -15,6 +16,12 @@
  * Trajectories with the energy to get there take steps no longer than this. */
 #define HIGH_ENERGY_SDS 2.5
 #define HIGH_ENERGY_STEP 0.5
+/* With one step for each draw, a chain seldom has the energy to reach a far tail, so it tries so
+ * many more times for this much. A try that falls short costs no gradient. In many dimensions such
+ * a tail is out of reach anyway. */
+#define TAIL_TRIES 8
+#define TAIL_ENERGY_SDS 4
+#define MAX_TAIL_DIM 10
 /* A step that needs this many parts has met a funnel, which a chain enters too seldom to be
  * trusted. The trajectory goes on, but counts as divergent. */
 #define DIVERGENT_PARTS 8
@@ -106,6 +113,10 @@ static double energy_at(const Chain *chain, double sds) {
     return warmup->usual_energy + sds * sqrt((double)chain->dim);
 }
 
+static int high_divisor(const Chain *chain) {
+    return (int)ceil(chain->step_size / HIGH_ENERGY_STEP);
+}
+
 static TreePlan plan_trajectory(Chain *chain, double step_size, double kinetic) {
     const Warmup *warmup = chain->kernel;
     TreePlan plan = {.stride = warmup_stride(chain, step_size),
@@ -115,7 +126,7 @@ static TreePlan plan_trajectory(Chain *chain, double step_size, double kinetic) 
     if (plan.short_depth < plan.max_depth) {
         /* In warm-up their acceptance would speak for a step that they did not take. */
         if (warmup->stage == STAGE_DONE)
-            plan.high_divisor = (int)ceil(chain->step_size / HIGH_ENERGY_STEP);
+            plan.high_divisor = high_divisor(chain);
         if (!rng_chance(&chain->rng, SHORT_SHARE, 1))
             plan.short_depth = TREE_MAX_DEPTH;
     }
@@ -125,6 +136,28 @@ static TreePlan plan_trajectory(Chain *chain, double step_size, double kinetic) 
         plan.kinetic = kinetic;
     }
     return plan;
+}
+
+static int count_tail_tries(const Chain *chain) {
+    const Warmup *warmup = chain->kernel;
+    bool is_worthwhile = warmup->near_normal && chain->dim <= MAX_TAIL_DIM;
+    return warmup->stage == STAGE_DONE && is_worthwhile ? TAIL_TRIES : 0;
+}
+
+/* False if the energy falls short, and the chain is to stay. The posterior is invariant under that,
+ * since the trajectories that do run keep their draws above the same energy. */
+static bool plan_tail_try(Chain *chain, double step_size, TreePlan *plan) {
+    double kinetic = random_gamma(&chain->rng, 0.5 * (double)chain->dim);
+    double high_energy = energy_at(chain, TAIL_ENERGY_SDS);
+    if (!(kinetic - chain->point.lp > high_energy))
+        return false;
+    *plan = (TreePlan){.stride = warmup_stride(chain, step_size),
+                       .max_depth = (int)settings_of(chain)->max_depth,
+                       .high_divisor = high_divisor(chain),
+                       .high_energy = high_energy,
+                       .may_split = true,
+                       .start_kinetic = kinetic};
+    return true;
 }
 
 static bool met_a_funnel(const Chain *chain, int parts, double energy) {
@@ -149,24 +182,33 @@ static bool transition(Chain *chain, Transition *result, Error *error) {
     Nuts *nuts = chain->kernel;
     Warmup *warmup = &nuts->warmup;
     double step_size = chain->step_size * (1 + STEP_JITTER * (2 * rng_uniform(&chain->rng) - 1));
-    TreeResult tree = {.kinetic = nuts->kinetic};
-    if (warmup->repeats > 1)
-        particle_place(warmup->scratch, chain);
-    for (int i = 0; i < warmup->repeats; i++) {
+    double kinetic = nuts->kinetic;
+    TreeResult tree = {0};
+    /* Tries for a tail come first. They have no part in the acceptance, or in overrelaxation. */
+    for (int i = -count_tail_tries(chain); i < warmup->repeats; i++) {
+        TreePlan plan;
+        if (i >= 0)
+            plan = plan_trajectory(chain, step_size, kinetic);
+        else if (!plan_tail_try(chain, step_size, &plan))
+            continue;
+        bool is_first = tree.steps == 0;
+        if (is_first && i + 1 < warmup->repeats)
+            particle_place(warmup->scratch, chain);
         Transition earlier = *result;
         TreeResult earlier_tree = tree;
-        TreePlan plan = plan_trajectory(chain, step_size, tree.kinetic);
         if (!tree_transition(nuts->tree, chain, &warmup->metric, plan, result, &tree, error)) {
-            if (i > 0)
+            if (!is_first)
                 particle_accept(warmup->scratch, chain);
             return false;
         }
         result->divergent |= met_a_funnel(chain, tree.most_parts, result->energy);
         result->hit_max_depth &= plan.max_depth == settings_of(chain)->max_depth;
-        if (i > 0)
-            include_earlier(result, &tree, &earlier, earlier_tree, i);
+        if (!is_first)
+            include_earlier(result, &tree, &earlier, earlier_tree, MAX(i, 0));
+        if (i >= 0)
+            kinetic = tree.kinetic;
     }
-    nuts->kinetic = tree.kinetic;
+    nuts->kinetic = kinetic;
     double *column = result->columns;
     *column++ = result->acceptance;
     *column++ = step_size;

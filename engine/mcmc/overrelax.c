@@ -29,13 +29,7 @@ void overrelax_momentum(Particle *particle, Chain *chain, double previous) {
                        0.5 * (after * after - before * before);
     if (!(to > low && to < high && rng_chance(&chain->rng, exp(log_ratio), 1)))
         kinetic = previous;
-
-    double factor = sqrt(kinetic / fresh);
-#pragma omp simd
-    for (size_t i = 0; i < chain->dim; i++)
-        particle->momentum[i] *= factor;
-    particle->kinetic = kinetic;
-    particle->energy = kinetic - particle->lp;
+    particle_set_kinetic(particle, chain->dim, kinetic);
 }
 
 double overrelax_jump_variance(size_t dim) {

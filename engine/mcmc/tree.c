@@ -136,7 +136,10 @@ bool tree_transition(Tree *tree, Chain *chain, const Metric *metric, TreePlan pl
                      Transition *transition, TreeResult *result, Error *error) {
     Particle *origin = tree->pool;
     particle_launch(origin, chain, metric);
-    overrelax_momentum(origin, chain, plan.kinetic);
+    if (plan.start_kinetic > 0)
+        particle_set_kinetic(origin, chain->dim, plan.start_kinetic);
+    else
+        overrelax_momentum(origin, chain, plan.kinetic);
     if (is_high(&plan, origin->energy)) {
         plan.stride = stride_part(plan.stride, plan.high_divisor);
         plan.short_depth = TREE_MAX_DEPTH;

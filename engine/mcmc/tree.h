@@ -18,8 +18,9 @@ typedef struct {
      * has no short depth. No draw may then cross that energy, since other steps would lead back. */
     int high_divisor;
     double high_energy;
-    bool may_split; /* its steps, as split.h says */
-    double kinetic; /* that of the last transition's draw, for overrelax.h; or 0 */
+    bool may_split;       /* its steps, as split.h says */
+    double kinetic;       /* that of the last transition's draw, for overrelax.h; or 0 */
+    double start_kinetic; /* if it has been drawn already; or 0 */
 } TreePlan;
 
 typedef struct {

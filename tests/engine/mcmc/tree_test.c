@@ -281,14 +281,19 @@ static void score_funnel(size_t dim, const double *x, double *z) {
         z[i] = x[i] / (i ? exp(x[0] / 2) : FUNNEL_SD);
 }
 
+static TestRun started_run(size_t dim, TestDensity *density) {
+    ChainSettings settings = {bench.sampler, 1, .draws = 1, .thin = 1, .seed = dim};
+    TestRun run = test_run_new(settings, test_target(dim, density, NULL));
+    test_run_finish(&run);
+    return run;
+}
+
 /* The step is too long for most of the funnel. In 10 dimensions momentum is overrelaxed too. */
 static void split_steps_are_invariant(void **state) {
     (void)state;
     const ExactLaw law = {draw_funnel, score_funnel};
     for (size_t dim = 2; dim <= 10; dim += 8) {
-        ChainSettings settings = {bench.sampler, 1, .draws = 1, .thin = 1, .seed = dim};
-        TestRun run = test_run_new(settings, test_target(dim, density_funnel, NULL));
-        test_run_finish(&run);
+        TestRun run = started_run(dim, density_funnel);
         Chain *chain = chain_set_chain(run.set, 0);
         ((NutsSettings *)bench.sampler)->max_depth = 2;
         ((Warmup *)chain->kernel)->matched = dim > 2;
@@ -296,6 +301,24 @@ static void split_steps_are_invariant(void **state) {
         Invariance result = invariance_measure(chain, chain->type->transition, &law, 20000, 4);
         assert_true(result.largest_z < INVARIANCE_LIMIT);
         assert_true(result.moved > 0.75);
+        test_run_free(&run);
+    }
+}
+
+/* With the usual energy set too low, high trajectories and tries for a tail are common. */
+static void rules_for_high_energy_are_invariant(void **state) {
+    (void)state;
+    for (size_t dim = 2; dim <= 8; dim += 6) {
+        TestRun run = started_run(dim, density_funnel);
+        Chain *chain = chain_set_chain(run.set, 0);
+        ((NutsSettings *)bench.sampler)->max_depth = 2;
+        Warmup *warmup = chain->kernel;
+        warmup->matched = warmup->near_normal = true;
+        warmup->usual_energy = (double)dim - 3 * sqrt((double)dim);
+        chain->step_size = QUARTER_STEP;
+        const ExactLaw law = {draw_funnel, score_funnel};
+        assert_true(invariance_measure(chain, chain->type->transition, &law, 20000, 2).largest_z <
+                    INVARIANCE_LIMIT);
         test_run_free(&run);
     }
 }
@@ -316,9 +339,7 @@ static double slotted_funnel(const TestTarget *self, const double *x, double *gr
 
 static void every_step_that_is_taken_leads_back(void **state) {
     (void)state;
-    ChainSettings settings = {bench.sampler, 1, .draws = 1, .thin = 1, .seed = 1};
-    TestRun run = test_run_new(settings, test_target(2, slotted_funnel, NULL));
-    test_run_finish(&run);
+    TestRun run = started_run(2, slotted_funnel);
     Chain *chain = chain_set_chain(run.set, 0);
     Particle particles[4], *from = particles, *to = from + 1, *back = from + 2;
     for (size_t i = 0; i < COUNT_OF(particles); i++)
@@ -350,6 +371,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(transitions_are_in_exact_balance, set_up, tear_down),
         cmocka_unit_test_setup_teardown(every_metric_is_invariant, set_up, tear_down),
         cmocka_unit_test_setup_teardown(every_step_that_is_taken_leads_back, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(rules_for_high_energy_are_invariant, set_up, tear_down),
         cmocka_unit_test_setup_teardown(split_steps_are_invariant, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

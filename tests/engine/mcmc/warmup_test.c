@@ -398,11 +398,11 @@ static double contaminated(const TestTarget *self, const double *x, double *grad
     return log(narrow + wide) - 0.005 * squares;
 }
 
-/* With the same long steps at every energy, chains make about 20 trips, and not 100. */
+/* Chains make about 400 trips: 50 with no tries for a tail, and 10 with long steps too. */
 static void short_trajectories_still_reach_a_far_tail(void **state) {
     (void)state;
     ChainSettings settings = usual(1);
-    settings.draws = 50000;
+    settings.draws = 25000;
     TestRun run = sample(settings, 3, contaminated);
     int trips = 0;
     for (size_t c = 0; c < settings.chains; c++) {
@@ -414,8 +414,8 @@ static void short_trajectories_still_reach_a_far_tail(void **state) {
             is_away = distance > (is_away ? 3 : 8);
         }
     }
-    assert_true(trips > 50);
-    assert_float_equal(sqrt(variance(&run, 0)), 1.99, 0.6);
+    assert_true(trips > 150);
+    assert_float_equal(sqrt(variance(&run, 0)), 1.99, 0.3);
     test_run_free(&run);
 }
 
