@@ -14,13 +14,13 @@
 #define SHORT_SHARE 0.9375
 /* A long matched step suits only a normal's orbit, and cannot cross from a core into a wider tail.
  * Trajectories with the energy to get there take steps no longer than this. */
-#define HIGH_ENERGY_SDS 2.5
+#define HIGH_ENERGY_SDS 3
 #define HIGH_ENERGY_STEP 0.5
 /* With one step for each draw, a chain seldom has the energy to reach a far tail, so it tries so
  * many more times for this much. A try that falls short costs no gradient. In many dimensions such
  * a tail is out of reach anyway. */
 #define TAIL_TRIES 8
-#define TAIL_ENERGY_SDS 4
+#define TAIL_ENERGY_SDS 4.5
 #define MAX_TAIL_DIM 10
 /* A step that needs this many parts has met a funnel, which a chain enters too seldom to be
  * trusted. The trajectory goes on, but counts as divergent. */
@@ -28,7 +28,7 @@
 /* Small steps need fewer parts at the same place. A neck, unlike a wall, has a high density and so
  * a low energy, and there this many are enough. */
 #define NECK_PARTS 4
-#define NECK_ENERGY_SDS (-2)
+#define NECK_ENERGY_SDS (-3)
 #define SMALL_STEPS_TARGET 0.85
 
 typedef struct {

@@ -314,7 +314,7 @@ static void rules_for_high_energy_are_invariant(void **state) {
         ((NutsSettings *)bench.sampler)->max_depth = 2;
         Warmup *warmup = chain->kernel;
         warmup->matched = warmup->near_normal = true;
-        warmup->usual_energy = (double)dim - 3 * sqrt((double)dim);
+        warmup->usual_energy = (double)dim - 4 * sqrt((double)dim);
         chain->step_size = QUARTER_STEP;
         const ExactLaw law = {draw_funnel, score_funnel};
         assert_true(invariance_measure(chain, chain->type->transition, &law, 20000, 2).largest_z <
