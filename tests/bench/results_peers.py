@@ -156,10 +156,13 @@ def query(route: str, compute: Callable[[Any], Any], fit: Fit) -> Timing:
 def loo(models: int, fit: Fit) -> Timing:
     groups = {"x": fit.parameters}, {"y": fit.outputs[:, :, len(PARAMETERS) :].copy()}
     data = arviz.from_dict({"posterior": groups[0], "log_likelihood": groups[1]})
+    # The tail has 3 sqrt(S / reff) draws, which ArviZ rounds down, and we and R's loo round up.
+    draws = fit.outputs.shape[0] * fit.outputs.shape[1]
+    reff = 9 * draws / (np.ceil(3 * np.sqrt(draws)) + 0.5) ** 2
     timing, all_theirs = timed(
-        lambda: [arviz.loo(data, pointwise=True, reff=1.0) for _ in range(models)]
+        lambda: [arviz.loo(data, pointwise=True, reff=reff) for _ in range(models)]
     )
-    agree("LOO", fit.call("loo")["pointwise_elpd"], all_theirs[0].elpd_i.values, 1e-4)
+    agree("LOO", fit.call("loo")["pointwise_elpd"], all_theirs[0].elpd_i.values, 1e-7)
     return timing
 
 
