@@ -78,3 +78,6 @@ void api_locate(Request *, const char *collection, const char *id, bool existed)
 void api_write_cursor(Text *, const char *key, int64_t place);
 /* A time as RFC 3339, or null for 0. */
 void api_write_time(Text *, const char *key, int64_t milliseconds);
+
+/* One item of a reply's "warnings". */
+void api_write_warning(Text *, const char *code, const char *message);

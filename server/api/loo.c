@@ -153,13 +153,6 @@ static void describe_unreliable(Text *message, const Fit *fit) {
                             "likelihood with heavier tails, or refit without each.");
 }
 
-static void write_warning(Text *out, const char *code, const char *message) {
-    json_begin_object(out, NULL);
-    json_string(out, "code", code);
-    json_string(out, "message", message);
-    json_end_object(out);
-}
-
 static void write_verdict(Text *out, const Fit *fit) {
     Text unreliable = {0};
     describe_unreliable(&unreliable, fit);
@@ -170,14 +163,14 @@ static void write_verdict(Text *out, const Fit *fit) {
                                                                                  : "ok");
     json_begin_array(out, "warnings");
     if (unreliable.length)
-        write_warning(out, "pareto_k", unreliable.bytes);
+        api_write_warning(out, "pareto_k", unreliable.bytes);
     if (is_doubtful)
-        write_warning(out, "sampling",
-                      "The job's summary has warnings, and LOO is no better than its draws.");
+        api_write_warning(out, "sampling",
+                          "The job's summary has warnings, and LOO is no better than its draws.");
     if (fit->novelty != NOVELTY_NONE)
-        write_warning(out, "new_data",
-                      "This job is a prediction on new data. LOO holds only for the log "
-                      "likelihood of observations that the draws were fitted to.");
+        api_write_warning(out, "new_data",
+                          "This job is a prediction on new data. LOO holds only for the log "
+                          "likelihood of observations that the draws were fitted to.");
     json_end_array(out);
     text_free(&unreliable);
 }

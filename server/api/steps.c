@@ -95,3 +95,10 @@ void api_write_time(Text *out, const char *key, int64_t milliseconds) {
     char time[TIMESTAMP_BYTES];
     json_string(out, key, milliseconds ? timestamp_format(time, milliseconds) : NULL);
 }
+
+void api_write_warning(Text *out, const char *code, const char *message) {
+    json_begin_object(out, NULL);
+    json_string(out, "code", code);
+    json_string(out, "message", message);
+    json_end_object(out);
+}

@@ -1,4 +1,5 @@
 /* A summary as JSON, CSV and text. */
+#include "api/handlers.h"
 #include "api/labels.h"
 #include "api/summary.h"
 #include "util/json.h"
@@ -58,12 +59,8 @@ void summary_write_json(Text *out, const char *key, const SummaryTable *table) {
     json_begin_object(out, key);
     json_string(out, "verdict", verdict(table));
     json_begin_array(out, "warnings");
-    for (size_t i = 0; i < table->stored->n_warnings; i++) {
-        json_begin_object(out, NULL);
-        json_string(out, "code", table->stored->warnings[i].code);
-        json_string(out, "message", table->stored->warnings[i].message);
-        json_end_object(out);
-    }
+    for (size_t i = 0; i < table->stored->n_warnings; i++)
+        api_write_warning(out, table->stored->warnings[i].code, table->stored->warnings[i].message);
     json_end_array(out);
     json_begin_array(out, "variables");
     for (size_t row = 0; row < table->columns.count; row++) {
