@@ -31,8 +31,7 @@ static bool read_settings(Request *request, const Export *export, StanFile *file
     if (!json.data || export->chain >= n_reports)
         return columns_fail_no_results(&export->job, "draws", error);
     file->report = reports[export->chain];
-    DocumentLimits none = {SIZE_MAX / 2, CJSON_NESTING_LIMIT};
-    const cJSON *spec = document_read(arena, json.data, json.size, "", none, error);
+    const cJSON *spec = document_read_stored(arena, json.data, error);
     if (!spec)
         return false;
     file->method = field_text(field_member(field_member(spec, "sampler"), "method"));
