@@ -1,46 +1,21 @@
 #include "diag/kernels.h"
 
+#include "base/lanes.h"
 #include "base/macros.h"
 
 #include <math.h>
-#include <stdint.h>
-
-#if defined(__AVX512F__)
-#define LANES 8
-#elif defined(__AVX2__)
-#define LANES 4
-#else
-#define LANES 2
-#endif
-
-typedef double Lanes __attribute__((vector_size(LANES * 8), aligned(8), may_alias));
-typedef int64_t Mask __attribute__((vector_size(LANES * 8)));
-#define AT(pointer) (*(Lanes *)(pointer))
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE Lanes choose(Mask mask, Lanes yes, Lanes no) {
-    return (Lanes)(((Mask)yes & mask) | ((Mask)no & ~mask));
-}
-
-INLINE double across(Lanes v) {
-    double total = 0;
-#pragma GCC unroll 8
-    for (int k = 0; k < LANES; k++)
-        total += v[k];
-    return total;
-}
 
 static Extent extent(const double *x, size_t n) {
     Lanes lows = (Lanes){0} + INFINITY, highs = -lows, zeros = {0};
     size_t i = 0;
-    for (; i + LANES <= n; i += LANES) {
-        Lanes v = AT(x + i);
-        lows = choose(v < lows, v, lows);
-        highs = choose(v > highs, v, highs);
+    for (; i + LANE_COUNT <= n; i += LANE_COUNT) {
+        Lanes v = lanes_load(x + i);
+        lows = lanes_choose(v < lows, v, lows);
+        highs = lanes_choose(v > highs, v, highs);
         zeros += v * 0;
     }
-    Extent result = {INFINITY, -INFINITY, across(zeros) == 0};
-    for (int k = 0; k < LANES; k++) {
+    Extent result = {INFINITY, -INFINITY, lanes_sum(zeros) == 0};
+    for (int k = 0; k < LANE_COUNT; k++) {
         result.low = MIN(result.low, lows[k]);
         result.high = MAX(result.high, highs[k]);
     }
@@ -55,9 +30,9 @@ static Extent extent(const double *x, size_t n) {
 static double sum(const double *x, size_t n, double scale, double shift) {
     Lanes sums = {0};
     size_t i = 0;
-    for (; i + LANES <= n; i += LANES)
-        sums += AT(x + i) * scale - shift;
-    double total = across(sums);
+    for (; i + LANE_COUNT <= n; i += LANE_COUNT)
+        sums += lanes_load(x + i) * scale - shift;
+    double total = lanes_sum(sums);
     for (; i < n; i++)
         total += x[i] * scale - shift;
     return total;
@@ -66,12 +41,12 @@ static double sum(const double *x, size_t n, double scale, double shift) {
 static double centre(const double *x, size_t n, double scale, double shift, double *out) {
     Lanes sums = {0};
     size_t i = 0;
-    for (; i + LANES <= n; i += LANES) {
-        Lanes c = AT(x + i) * scale - shift;
-        AT(out + i) = c;
+    for (; i + LANE_COUNT <= n; i += LANE_COUNT) {
+        Lanes c = lanes_load(x + i) * scale - shift;
+        lanes_store(out + i, c);
         sums += c * c;
     }
-    double total = across(sums);
+    double total = lanes_sum(sums);
     for (; i < n; i++) {
         out[i] = x[i] * scale - shift;
         total += out[i] * out[i];
@@ -97,14 +72,14 @@ static void indicate(const double *x, size_t n, double at_most, double *out) {
 
 static void lag_products(const double *x, size_t n, size_t lag, double *sums) {
     Lanes products[LAG_BATCH] = {{0}};
-    for (size_t i = 0; i < n; i += LANES) {
-        Lanes here = AT(x + i);
-#if LANES == LAG_BATCH /* each load between these two would straddle a cache line */
+    for (size_t i = 0; i < n; i += LANE_COUNT) {
+        Lanes here = lanes_load(x + i);
+#if LANE_COUNT == LAG_BATCH /* each load between these two would straddle a cache line */
 #define FROM(k) \
     __builtin_shufflevector(a, b, k, (k) + 1, (k) + 2, (k) + 3, (k) + 4, (k) + 5, (k) + 6, (k) + 7)
-        Lanes a = AT(x + i + lag), b = AT(x + i + lag + LANES);
+        Lanes a = lanes_load(x + i + lag), b = lanes_load(x + i + lag + LANE_COUNT);
 #else
-#define FROM(k) AT(x + i + lag + (k))
+#define FROM(k) lanes_load(x + i + lag + (k))
 #endif
         const Lanes later[] = {FROM(0), FROM(1), FROM(2), FROM(3),
                                FROM(4), FROM(5), FROM(6), FROM(7)};
@@ -114,12 +89,13 @@ static void lag_products(const double *x, size_t n, size_t lag, double *sums) {
     }
 #pragma GCC unroll 8
     for (size_t k = 0; k < LAG_BATCH; k++)
-        sums[k] += across(products[k]);
+        sums[k] += lanes_sum(products[k]);
 }
 
 /* The transform reduces a polynomial modulo x^h - w and x^h + w, block by block, so that a whole
  * block shares one root w. */
-INLINE void butterfly(ComplexArray z, size_t a, size_t b, double w_re, double w_im, bool back) {
+ALWAYS_INLINE void butterfly(ComplexArray z, size_t a, size_t b, double w_re, double w_im,
+                             bool back) {
     double a_re = z.re[a], a_im = z.im[a], b_re = z.re[b], b_im = z.im[b];
     if (back) {
         z.re[a] = a_re + b_re;
@@ -136,8 +112,8 @@ INLINE void butterfly(ComplexArray z, size_t a, size_t b, double w_re, double w_
 }
 
 /* Short blocks are vectorised across blocks. */
-INLINE void short_blocks(ComplexArray z, size_t from, size_t to, size_t half, ComplexArray roots,
-                         bool back) {
+ALWAYS_INLINE void short_blocks(ComplexArray z, size_t from, size_t to, size_t half,
+                                ComplexArray roots, bool back) {
 #pragma omp simd
     for (size_t k = from; k < to; k++) {
         size_t a = 2 * half * k;
@@ -153,8 +129,8 @@ INLINE void short_blocks(ComplexArray z, size_t from, size_t to, size_t half, Co
 }
 
 /* One level of the transform on the points from `first` to `first + n`. */
-INLINE void level(ComplexArray z, size_t first, size_t n, size_t half, ComplexArray roots,
-                  bool back) {
+ALWAYS_INLINE void level(ComplexArray z, size_t first, size_t n, size_t half, ComplexArray roots,
+                         bool back) {
     size_t from = first / (2 * half), to = (first + n) / (2 * half);
     if (half == 1) {
         short_blocks(z, from, to, 1, roots, back);

@@ -1,6 +1,8 @@
 #include "lib/small_cholesky.h"
 
-#include "vm/lanes.h"
+#include "base/lanes.h"
+
+#include <math.h>
 
 enum { UNROLL = 4 };
 

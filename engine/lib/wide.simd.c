@@ -3,7 +3,7 @@
 #include "lib/wide.h"
 
 #include "math/special.h"
-#include "vm/lanes.h"
+#include "vm/lane_ops.h"
 
 /* These need Lanes. */
 #include "math/fraction.h"

@@ -1,6 +1,6 @@
 /* The reverse sweep. An adjoint of zero carries nothing, which hides the NaN of a branch not taken.
  */
-#include "vm/lanes.h"
+#include "vm/lane_ops.h"
 #include "vm/sweeps.h"
 
 ALWAYS_INLINE Lanes contribution(const double *users, bool many_users, const double *partials,

@@ -1,5 +1,5 @@
 /* The forward sweep: values, with the partials that the reverse sweep needs. */
-#include "vm/lanes.h"
+#include "vm/lane_ops.h"
 #include "vm/sweeps.h"
 
 enum { UNROLL = 4 };

@@ -1,6 +1,6 @@
 /* Forward-mode derivatives, with the directions in the lanes. The edges and partials are those of
  * the reverse sweep. */
-#include "vm/lanes.h"
+#include "vm/lane_ops.h"
 #include "vm/sweeps.h"
 
 static inline double *tangent_of(const Machine *m, Slot slot) {

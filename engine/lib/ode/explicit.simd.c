@@ -2,7 +2,7 @@
  * then says nothing of what follows, and the output times show how finely to look. */
 #include "lib/dense.h"
 #include "lib/ode/pairs.h"
-#include "vm/lanes.h"
+#include "vm/lane_ops.h"
 
 /* Below this relative tolerance, the higher order takes fewer evaluations. But its steps are so
  * long that they could miss a brief pulse, or a state's brief stay past a threshold. */

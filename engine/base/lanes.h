@@ -1,9 +1,7 @@
-/* The widest vector of the instruction set being compiled, with glibc's vector libm on x86-64. */
+/* For .simd.c files: the widest vector of the instruction set being compiled. */
 #pragma once
 
-#include "graph/op.h"
-
-#include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -11,44 +9,16 @@
 #include <immintrin.h>
 #endif
 
-/* The names follow the x86-64 vector function ABI. */
 #if defined(__AVX512F__)
 #define LANE_COUNT 8
-#define VECTOR_SYMBOL(arguments, name) "_ZGVeN8" #arguments "_" #name
-#define VECTOR_SQRT _mm512_sqrt_pd
 #elif defined(__AVX2__)
 #define LANE_COUNT 4
-#define VECTOR_SYMBOL(arguments, name) "_ZGVdN4" #arguments "_" #name
-#define VECTOR_SQRT _mm256_sqrt_pd
-#elif defined(__x86_64__)
-#define LANE_COUNT 2
-#define VECTOR_SYMBOL(arguments, name) "_ZGVbN2" #arguments "_" #name
-#define VECTOR_SQRT _mm_sqrt_pd
 #else
 #define LANE_COUNT 2
 #endif
 
 typedef double Lanes __attribute__((vector_size(LANE_COUNT * sizeof(double))));
 typedef int64_t LaneMask __attribute__((vector_size(sizeof(Lanes))));
-
-#ifdef VECTOR_SYMBOL
-#define X(name) __attribute__((const)) Lanes lanes_##name(Lanes) __asm__(VECTOR_SYMBOL(v, name));
-LIBM_FUNCTIONS(X)
-#undef X
-__attribute__((const)) Lanes lanes_pow(Lanes, Lanes) __asm__(VECTOR_SYMBOL(vv, pow));
-#define lanes_sqrt VECTOR_SQRT
-#else
-#define X(name)                                 \
-    static inline Lanes lanes_##name(Lanes x) { \
-        return (Lanes){name(x[0]), name(x[1])}; \
-    }
-LIBM_FUNCTIONS(X)
-X(sqrt)
-#undef X
-static inline Lanes lanes_pow(Lanes x, Lanes y) {
-    return (Lanes){pow(x[0], y[0]), pow(x[1], y[1])};
-}
-#endif
 
 static inline Lanes lanes_choose(LaneMask mask, Lanes a, Lanes b) {
 #if defined(__x86_64__) && LANE_COUNT == 2 /* gcc 12 crashes on the general form for SSE2 */
@@ -104,5 +74,3 @@ static inline double lanes_max(Lanes x) {
         largest = x[i] > largest ? x[i] : largest;
     return largest;
 }
-
-#include "graph/op_math.h"
