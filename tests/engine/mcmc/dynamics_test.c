@@ -1,4 +1,5 @@
 /* The integrator, the metrics and their fit, where the right answer is exact. */
+#include "math/random.h"
 #include "mcmc/fisher.h"
 #include "mcmc/overrelax.h"
 #include "support/targets.h"
@@ -170,9 +171,39 @@ static void overrelaxed_energies_alternate_and_keep_their_distribution(void **st
     assert_float_equal(jumps / overrelax_jump_variance(FEW), 1, 0.12);
 }
 
+/* The log of the exact density of u = cbrt(kinetic) over its normal approximation, in the bulk. */
+static double approximation_gap(double shape, double kinetic) {
+    double u = cbrt(kinetic), mean = cbrt(shape - 1.0 / 3), z = (u - mean) * 3 * sqrt(mean);
+    double gap = (3 * shape - 1) * log(u / mean) - (kinetic - mean * mean * mean) + z * z / 2;
+    return fabs(z) < 3 ? gap : 0;
+}
+
+/* The approximation is too close for moments to tell it from the truth. But a move that kept it,
+ * and not the gamma distribution, would lower the mean of their gap. */
+static void overrelaxation_corrects_its_approximation(void **state) {
+    (void)state;
+    enum { FEW = 8, COUNT = 1000000 };
+    TestTarget target = test_target(FEW, density_standard_normal, NULL);
+    Chain chain = bare_chain(&target);
+    Metric metric = metric_new(&arena, FEW, 0);
+    Particle particle = particle_new(&metric, &arena);
+    double total = 0, squares = 0;
+    for (int i = 0; i < COUNT; i++) {
+        double previous = random_gamma(&chain.rng, 0.5 * FEW);
+        particle_launch(&particle, &chain, &metric);
+        overrelax_momentum(&particle, &chain, previous);
+        double change =
+            approximation_gap(0.5 * FEW, particle.kinetic) - approximation_gap(0.5 * FEW, previous);
+        total += change;
+        squares += change * change;
+    }
+    assert_float_equal(total / sqrt(squares), 0, 3.5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overrelaxed_energies_alternate_and_keep_their_distribution),
+        cmocka_unit_test(overrelaxation_corrects_its_approximation),
         cmocka_unit_test(leapfrog_reverses_and_is_of_second_order),
         cmocka_unit_test(the_matched_stride_is_exact_for_a_standard_normal),
         cmocka_unit_test(a_normal_is_recovered_from_atypical_points),
